@@ -1,0 +1,1 @@
+"""Scores, calibration, member selection and reports."""

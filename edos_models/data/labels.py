@@ -1,6 +1,7 @@
 """The ways people spell a label, and what each says about tasks A, B and C."""
 
 import re
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ..model.taxonomy import CATEGORY_OF, LABELS
@@ -16,7 +17,12 @@ class Label(NamedTuple):
 
 def spelling(value: Any) -> str:
     """A cell without what varies between typists: case, spacing, punctuation and a trailing `.0`."""
-    text = re.sub(r"(?<=\d)[.,]0+$", "", "" if value is None else str(value).strip().casefold())
+    return "" if value is None or value != value else _spelling(str(value))  # NaN is an empty cell.
+
+
+@lru_cache(1024)
+def _spelling(text: str) -> str:
+    text = re.sub(r"(?<=\d)[.,]0+$", "", text.strip().casefold())
     text = re.sub(r"(?<=\d),(?=\d)", ".", text).replace("&", "and").replace("izing", "ising")
     return re.sub(r"(?!^-\d|(?<=\d)\.\d)[\W_]", "", text) or text
 
@@ -29,20 +35,12 @@ VERDICTS = {
 }
 _ANSWERS = {
     **VERDICTS,
-    **dict.fromkeys(("1", "yes", "y", "true", "hateful"), Label(1)),
-    **dict.fromkeys(("0", "no", "n", "false", "nonhateful", "nothateful"), Label(0)),
+    **dict.fromkeys(("1", "yes", "y", "true", "t", "hateful"), Label(1)),
+    **dict.fromkeys(("0", "no", "n", "false", "f", "nonhateful", "nothateful"), Label(0)),
 }
 
-# How the papers shorten the names, by code.
-_SHORT_NAMES = {
-    "1": ("threats", "threat"),
-    "4": ("prejudiced discussion", "prejudice"),
-    "1.2": ("incitement",),
-    "2.3": ("dehumanising attacks", "dehumanisation and overt sexual objectification"),
-    "3.1": ("casual use of gendered slurs",),
-    "3.2": ("immutable gender differences", "immutable gender stereotypes"),
-    "4.2": ("supporting systemic discrimination against women",),
-}
+# Other names in the two papers, by code.
+_OTHER_NAMES = {"1": "threats", "3.1": "causal use of gendered slurs, profanities and insults"}
 
 
 def _spellings(task: str) -> dict[str, Label]:
@@ -51,7 +49,7 @@ def _spellings(task: str) -> dict[str, Label]:
         label = Label(1, index) if task == "b" else Label(1, CATEGORY_OF[index], index)
         code, name = full_name.split(" ", 1)
         known[spelling(code)] = label
-        for words in (name, *_SHORT_NAMES.get(spelling(code), ())):
+        for words in (name, _OTHER_NAMES.get(spelling(code), name)):
             known[spelling(words)] = known[spelling(f"{code} {words}")] = label
     return known
 

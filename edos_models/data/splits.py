@@ -1,45 +1,78 @@
 """Train, dev and test splits, and folds."""
 
 import hashlib
-import os
+import logging
 import random
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from ..errors import EdosError
+from . import competition, official
 from .labelled import UNNAMED, Columns, Post, locate, posts_of
+from .labels import spelling
 from .tables import open_table
 
+logger = logging.getLogger(__name__)
+
+SPLITS = ("train", "dev", "test")
 DEV_SHARE = 0.15
-SHA256 = "607bdbb766e1803a28f0eb8fc21c14b6b9dfa20039f726ba6767438584b47f9b"
+SEED = 42
+
+_SYNONYMS = {"": "train", "training": "train", "testing": "test"} | dict.fromkeys(
+    ("val", "valid", "validation", "development"), "dev"
+)
 
 
 @dataclass(frozen=True)
 class Splits:
     train: list[Post]
     dev: list[Post]
-    test: list[Post]
-    name: str
+    test: list[Post]  # may be empty
+    name: str  # fit to publish, so never a path
     sha256: str
     official: bool
 
 
-def load_splits(data: str | None, columns: Columns = UNNAMED, seed: int = 42) -> Splits:
-    parts, sha256 = _read(data, columns)
-    train, dev, test = (
-        [post for post in parts.get(name, []) if post.a is not None] for name in ("train", "dev", "test")
-    )
+def load_splits(data: str | None, columns: Columns = UNNAMED, seed: int = SEED) -> Splits:
+    """The labelled posts to train on. Without a dev split, a stratified share of train becomes one."""
+    source = _source(data)
+    posts = _read(source, columns)
+    if unknown := {split for split, _ in posts} - set(SPLITS):
+        raise EdosError(f"{source} has the unknown split {min(unknown)!r}. Use train, dev and test.")
+    train, dev, test = parts = [_usable(_part(posts, split)) for split in SPLITS]
+    if left_out := len(posts) - sum(map(len, parts)):
+        if left_out == len(posts):
+            raise EdosError(f"{source} has no labelled posts. Name the column of labels with --label-column.")
+        logger.warning("Leaving out %d rows that have no label or no text.", left_out)
+    is_official = official.matches(train=train, dev=dev, test=test)
     if not dev:
         train, dev = _carve(train, seed)
-    name = "EDOS" if sha256 == SHA256 else "sample" if data == "sample" else "own data"
-    return Splits(without(train, dev + test), dev, test, name, sha256, sha256 == SHA256)
+    train = without(train, dev + test)
+    if not train or not dev:
+        raise EdosError(f"{source} has too few distinct posts for a train and a dev split. Label more.")
+    name = "EDOS" if is_official else "sample" if data == "sample" else "own data"
+    return Splits(train, dev, test, name, _sha256(source), is_official)
 
 
 def load_scored(data: str | None, split: str | None, columns: Columns = UNNAMED) -> tuple[list[Post], bool]:
-    parts, sha256 = _read(data, columns)
-    posts = parts.get(split or "test") or [post for part in parts.values() for post in part]
-    return posts, sha256 == SHA256
+    """The posts to evaluate, labelled or not, and whether they are one of the official splits.
+
+    The default is the test split if there is one, or else every row.
+    """
+    source = _source(data)
+    posts = _read(source, columns)
+    name = _split_name(split or "test")
+    chosen = _part(posts, name)
+    if not chosen and split is None:
+        chosen = [post for _, post in posts]
+    elif not chosen and name == "dev":  # The part that training sets aside.
+        chosen = _carve(_usable(_part(posts, "train")), SEED)[1]
+    if not chosen:
+        present = ", ".join(sorted({name for name, _ in posts}))
+        raise EdosError(f"{source} has no split {split!r}. Leave out --split, or name one of: {present}.")
+    return chosen, official.matches(**{name: chosen})
 
 
 def fold(
@@ -56,16 +89,45 @@ def without(posts: Iterable[Post], others: Iterable[Post]) -> list[Post]:
     return [post for post in posts if _folded(post) not in taken]
 
 
-def _read(data: str | None, columns: Columns) -> tuple[dict[str, list[Post]], str]:
-    source = data or os.environ.get("EDOS_DATA")
-    if not source:
-        raise EdosError("No data. Set EDOS_DATA, or try --data sample.")
-    parts = defaultdict(list)
-    with open_table(locate(source), columns.text) as table:
-        rows = list(table.rows)
-        for row, post in zip(rows, posts_of(table, rows, columns), strict=True):
-            parts[row.cells.get("split", "train")].append(post)
-    return parts, hashlib.sha256(locate(source).read_bytes()).hexdigest()
+def _source(data: str | None) -> Path:
+    source = locate(data) if data else official.locate()
+    if not source.exists():
+        raise EdosError(f"There is no file {source}. Check the path, or try --data sample.")
+    return source
+
+
+def _read(source: Path, columns: Columns) -> list[tuple[str, Post]]:
+    """Every post, with the name of its split."""
+    if files := competition.files(source):
+        posts = competition.read(files, columns)
+    else:
+        with open_table(source, columns.text) as table:
+            rows = list(table.rows)
+            found = table.find("split")
+            splits = [_split_name(row.cells.get(found[0]) if found else None) for row in rows]
+            posts = list(zip(splits, posts_of(table, rows, columns), strict=True))
+    if not posts:
+        raise EdosError(f"{source} has no posts. Add a row for each.")
+    return posts
+
+
+def _sha256(source: Path) -> str:
+    digest = hashlib.sha256()
+    for path in competition.files(source) or [source]:
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def _split_name(cell: object) -> str:
+    return _SYNONYMS.get(spelling(cell), spelling(cell))
+
+
+def _part(posts: Iterable[tuple[str, Post]], split: str) -> list[Post]:
+    return [post for name, post in posts if name == split]
+
+
+def _usable(posts: Iterable[Post]) -> list[Post]:
+    return [post for post in posts if post.a is not None and post.text.strip()]
 
 
 def _carve(posts: Sequence[Post], seed: int) -> tuple[list[Post], list[Post]]:

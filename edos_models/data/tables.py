@@ -1,44 +1,197 @@
-"""The one streaming reader of users' tables."""
+"""The one reader of users' tables. It streams, and leaves every cell as it found it."""
 
-import csv
-from collections.abc import Iterator
-from contextlib import contextmanager
+import json
+import logging
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import EdosError
+from ..model.limits import MAX_CHARACTERS
+from . import delimited, sources
+from .headers import PREVIEW, filled, find_header, plain, text_names, unique
+
+logger = logging.getLogger(__name__)
+
+# Keys that first appear later than this are added to `Table.columns` when their row is read.
+_JSON_PREVIEW = 1000
 
 
 class Row(NamedTuple):
-    number: int
+    number: int  # as a spreadsheet or an editor shows it
     cells: dict[str, Any]
 
 
 @dataclass
 class Table:
     name: str
+    format: str  # csv, jsonl, lines, parquet or xlsx
     columns: list[str]
     rows: Iterator[Row]
+    schema: Any = None  # of a Parquet file
     text_column: str = ""
 
     def text(self, row: Row) -> str:
-        return row.cells.get(self.text_column) or ""
+        """The row's post. An empty cell is an empty post."""
+        cell = row.cells.get(self.text_column)
+        if isinstance(cell, dict | list | bytes):
+            raise self.error(
+                row, f"{self.text_column!r} does not hold text. Name another column with --column."
+            )
+        text = "" if cell is None or cell != cell else str(cell)  # NaN is how pandas writes an empty cell.
+        if len(text) > MAX_CHARACTERS:
+            raise self.error(
+                row, f"the post has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}. Split it."
+            )
+        if self.format == "csv" and "p_sexist" in row.cells:
+            text = re.sub(r"^'(?=\s*[=+\-@])", "", text)  # Our own output, guarded against spreadsheets.
+        return re.sub("[\ud800-\udfff]", "\ufffd", text)  # JSON can hold half an emoji; a tokenizer cannot.
 
     def find(self, *names: str) -> list[str]:
-        return [column for column in self.columns if column.strip().lower() in names]
+        """The columns that have these names, in any case or spacing, in the order of the names."""
+        return [column for name in names for column in self.columns if plain(column) == plain(name)]
 
     def column(self, name: str, flag: str) -> str:
-        if name not in self.columns:
-            raise EdosError(f"{self.name} has no column {name!r}. Name one of {self.columns} with {flag}.")
-        return name
+        """The column that the user named with this flag."""
+        found = [name] if name in self.columns else self.find(name)
+        if len(found) != 1:
+            raise self.ask(f"has no single column {name!r}", flag)
+        return found[0]
+
+    def ask(self, problem: str, flag: str) -> EdosError:
+        listed = ", ".join(repr(column[:40]) for column in self.columns)
+        return EdosError(f"{self.name} {problem}. Name one with {flag}: its columns are {listed}.")
+
+    def error(self, row: Row, problem: str) -> EdosError:
+        return EdosError(f"{self.name}, row {row.number}: {problem}")
 
 
 @contextmanager
 def open_table(source: str | Path, column: str | None = None) -> Iterator[Table]:
-    with Path(source).open(encoding="utf-8-sig", newline="") as stream:
-        reader = csv.DictReader(stream)
-        table = Table(str(source), list(reader.fieldnames or []), (Row(*row) for row in enumerate(reader, 2)))
-        found = table.find("text", "body", "test_case")
-        table.text_column = table.column(column or (found[0] if found else "text"), "--column")
+    """Open a file, or standard input for "-". `column` holds the posts; by default its name tells."""
+    name = "standard input" if source == sources.STDIN else str(source)
+    with ExitStack() as stack:
+        stream = stack.enter_context(sources.open_bytes(source))
+        with _blaming(name):
+            table = _open(stack, stream, source, name, column)
+        if not table.columns:
+            raise EdosError(f"{name} is empty. It needs a header, then a row for each post.")
+        table.text_column = _text_column(table, column)
+        table.rows = _blamed(table.rows, name)
         yield table
+
+
+def _open(stack: ExitStack, stream: Any, source: str | Path, name: str, column: str | None) -> Table:
+    start, suffix = stream.peek()[:5], sources.suffix_of(source)
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        raise EdosError(f"{name} is an old or password-protected Excel file. Save it as xlsx or CSV.")
+    if start.startswith((b"PAR1\x15", b"PK\x03\x04")):
+        if not sources.can_reread(source):
+            stream = stack.enter_context(sources.spooled(stream))
+        if start.startswith(b"PAR1"):
+            return _parquet(stream, name)
+        from .workbook import records
+
+        return _grid(records(stream, column), name, "xlsx", column)
+
+    lines = stack.enter_context(closing(sources.lines(stream, name, sources.can_reread(source))))
+    head = list(islice(lines, PREVIEW))
+    first = next((line.strip() for line in head if line.strip()), "")
+    declared = suffix in (".csv", ".tsv", ".tab")
+    if suffix in (".jsonl", ".ndjson", ".json") or (not declared and re.match(r'\[?\s*\{\s*"', first)):
+        return _json_lines(chain(head, lines), name)
+    dialect = delimited.sniff(head, column)
+    is_table = dialect.is_table() and (suffix != ".txt" or len(dialect.rows[0]) > 1)
+    if declared or column or is_table:
+        return _grid(delimited.records(chain(head, lines), dialect, name), name, "csv", column)
+    rows = (Row(number, {"text": line.rstrip("\r\n")}) for number, line in enumerate(chain(head, lines), 1))
+    return Table(name, "lines", ["text"], rows)
+
+
+def _text_column(table: Table, column: str | None) -> str:
+    if column:
+        return table.column(column, "--column")
+    found = table.find(*text_names(None))
+    if len(found) > 1:
+        raise table.ask(f"has {len(found)} columns that could hold the posts", "--column")
+    # A lone column is the text, unless its name is a sentence: then the first post was taken for a header.
+    if not found and not (len(table.columns) == 1 and re.fullmatch(r"\s*\w+\s*", table.columns[0])):
+        raise table.ask("has no header that says which column holds the posts", "--column")
+    return (found or table.columns)[0]
+
+
+def _grid(records: Iterator[Sequence[Any]], name: str, format: str, column: str | None) -> Table:
+    """A table from rows of cells, among which is a header."""
+    head = list(islice(records, PREVIEW))
+    place, named = find_header(head, column)
+    if named and any(map(filled, head[:place])):
+        logger.warning("%s: the header is row %d; the rows above it are taken as a title.", name, place + 1)
+    columns = unique(head[place]) if any(map(filled, head)) else []
+
+    def rows() -> Iterator[Row]:
+        for number, cells in enumerate(chain(head[place + 1 :], records), place + 2):
+            if filled(cells[len(columns) :]):
+                raise EdosError(
+                    f"{name}, row {number}: {len(cells)} cells, but the header has {len(columns)}. "
+                    "Name every column, and quote cells that contain the separator."
+                )
+            # In a table of one column, a lone empty cell is a post and not a gap.
+            if any(cell not in (None, "") for cell in cells) or len(cells) == len(columns) == 1:
+                yield Row(number, dict(zip(columns, chain(cells, [None] * len(columns)), strict=False)))
+
+    return Table(name, format, columns, rows())
+
+
+def _json_lines(lines: Iterable[str], name: str) -> Table:
+    columns: list[str] = []
+
+    def read() -> Iterator[Row]:
+        seen: set[str] = set()
+        for number, line in enumerate(lines, 1):
+            if not line.strip():
+                continue
+            try:
+                cells = json.loads(line, strict=False)
+            except ValueError:
+                cells = None
+            if not isinstance(cells, dict):
+                raise EdosError(
+                    f"{name}, row {number}: not a whole JSON object. Put one object on each line; "
+                    "for an array, jq -c '.[]' does that."
+                )
+            columns.extend(key for key in cells if key not in seen)
+            seen.update(cells)
+            yield Row(number, cells)
+
+    rows = read()
+    head = list(islice(rows, _JSON_PREVIEW))
+    return Table(name, "jsonl", columns, chain(head, rows))
+
+
+def _parquet(stream: Any, name: str) -> Table:
+    from pyarrow.parquet import ParquetFile
+
+    file = ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+    cells = (row for batch in file.iter_batches(1024, use_threads=False) for row in batch.to_pylist())
+    rows = (Row(*row) for row in enumerate(cells, 1))
+    return Table(name, "parquet", file.schema_arrow.names, rows, file.schema_arrow)
+
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    """Gzip, zip, XML and Parquet each have several errors of their own for a damaged file."""
+    try:
+        yield
+    except EdosError:
+        raise
+    except Exception as error:
+        raise EdosError(f"{name} is damaged or in an unknown format ({error}). Export it again.") from error
+
+
+def _blamed(rows: Iterator[Row], name: str) -> Iterator[Row]:
+    with _blaming(name):
+        yield from rows

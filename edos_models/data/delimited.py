@@ -1,0 +1,78 @@
+"""CSV and TSV, as spreadsheets and databases write them."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from ..errors import EdosError
+from .headers import PREVIEW, filled, find_header
+
+# Far above the longest post: it only keeps an unclosed quote from swallowing a whole file.
+LONGEST_RECORD = 1 << 24
+
+# A table of one column is split on nothing, so its posts keep their unquoted commas. It wins ties.
+_ONE_COLUMN = "\x1f"
+_SEPARATORS = (_ONE_COLUMN, ",", "\t", ";", "|")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    options: dict[str, Any]  # for csv.reader
+    rows: list[list[str]]  # the header, then the first rows
+    named: bool  # whether the header names a text column
+
+    def is_table(self) -> bool:
+        """Whether text of no declared format has columns, and is not simply a post on each line."""
+        header, *body = self.rows or [[]]
+        if len(header) < 2 or self.named:
+            return self.named
+        regular = len(body) > 1 and all(len(row) == len(header) for row in body[:-1])
+        return regular and all(re.fullmatch(r"\w*", name) for name in header)
+
+
+def sniff(lines: Sequence[str], column: str | None) -> Dialect:
+    """The dialect under which these first lines have the most convincing header."""
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_RECORD))
+    dialects = [_dialect(lines, separator, column) for separator in _SEPARATORS]
+    return max(dialects, key=lambda dialect: (dialect.named, filled(dialect.rows[0]) if dialect.rows else 0))
+
+
+def _dialect(lines: Sequence[str], separator: str, column: str | None) -> Dialect:
+    options: dict[str, Any] = {"delimiter": separator}
+    if separator == "\t" and _has_stray_quotes(lines):
+        options["quoting"] = csv.QUOTE_NONE
+    rows: list[list[str]] = []
+    with suppress(csv.Error):  # Reported with its row if this dialect is chosen.
+        rows.extend(csv.reader(lines, **options))
+    place, named = find_header(rows[:PREVIEW], column)
+    rows = [row for row in rows[place:] if filled(row)]
+    if rows and len(rows[0]) > 1:
+        options["skipinitialspace"] = all(name.startswith(" ") for name in rows[0][1:])
+    return Dialect(options, rows, named)
+
+
+def _has_stray_quotes(lines: Sequence[str]) -> bool:
+    """Spreadsheets quote the cells of a TSV, but scripts do not: their posts may open with any quote."""
+    try:
+        list(csv.reader(lines, delimiter="\t", strict=True))
+    except csv.Error as error:
+        return "unexpected end" not in str(error) or len(lines) < PREVIEW
+    return False
+
+
+def records(lines: Iterable[str], dialect: Dialect, name: str) -> Iterator[list[str]]:
+    reader = csv.reader(lines, strict=True, **dialect.options)
+    for number in count(1):
+        try:
+            yield next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            raise EdosError(
+                f"{name}, row {number}: a quote is unclosed or misplaced ({error}). Quote the whole cell, "
+                'and write each quote in it as "".'
+            ) from None

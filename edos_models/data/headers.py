@@ -1,0 +1,59 @@
+"""Finding a table's header, and the column that holds its posts."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+# Rows looked at to tell the header, the separator and the format.
+PREVIEW = 50
+
+_TEXT_NAMES = (
+    *("text", "body", "post", "comment", "content", "message", "tweet", "sentence", "selftext"),
+    *("comment_text", "post_text", "tweet_text", "full_text", "test_case"),
+)
+
+
+def plain(name: Any) -> str:
+    """A column's name without case, spacing, or the number that `unique` gave it."""
+    return re.sub(r"[\W_]", "", re.sub(r" \(\d+\)$", "", str(name).casefold()))
+
+
+def text_names(column: str | None) -> tuple[str, ...]:
+    return (column,) if column else _TEXT_NAMES
+
+
+def filled(cells: Sequence[Any]) -> int:
+    return sum(cell is not None and bool(str(cell).strip()) for cell in cells)
+
+
+def find_header(rows: Sequence[Sequence[Any]], column: str | None) -> tuple[int, bool]:
+    """The header's place among a table's first rows, and whether it names a text column.
+
+    Above it may be titles: rows of one cell, or narrower rows, or any rows that a blank one sets apart.
+    A post that merely says "comment" is not a header, since the real one above it is as wide.
+    """
+    names = {plain(name) for name in text_names(column)}
+    widths = [filled(row) for row in rows]
+    named = []
+    for place, row in enumerate(rows):
+        above = max(widths[:place], default=0)
+        is_top = above < widths[place] or not widths[place - 1]
+        if is_top and any(cell is not None and plain(cell) in names for cell in row):
+            named.append(place)
+    if named:
+        return next((place for place in named if widths[place] > 1), named[0]), True
+    wide = [place for place, width in enumerate(widths) if 2 * width > max(widths)]
+    return (wide[0] if wide else 0), False
+
+
+def unique(header: Sequence[Any]) -> list[str]:
+    """The header's names, numbered where they repeat, so that no column hides another."""
+    names: dict[str, None] = {}
+    for cell in header:
+        name = first = "" if cell is None else str(cell)
+        count = 1
+        while name in names:
+            count += 1
+            name = f"{first} ({count})"
+        names[name] = None
+    return list(names)

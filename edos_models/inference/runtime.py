@@ -1,0 +1,26 @@
+"""ONNX Runtime, set up to be quiet, private and exact."""
+
+import os
+from typing import Any
+
+
+def open_session(graph: bytes | str) -> Any:
+    """A session without threads of its own: callers bring theirs, and it survives a fork."""
+    # Importing it would otherwise start reporting to its vendor.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.enable_mem_pattern = False  # it would keep a plan for every length
+    options.log_severity_level = 3
+    # On x86 without VNNI, sums of signed 8-bit products saturate. There, this makes the weights unsigned.
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    return onnxruntime.InferenceSession(
+        graph,
+        options,
+        providers=["CPUExecutionProvider"],
+        disabled_optimizers=[
+            "SkipLayerNormFusion"
+        ],  # the fused kernel is several times slower than its parts
+    )

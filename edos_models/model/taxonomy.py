@@ -7,7 +7,7 @@ TASKS = ("a", "b", "c")
 
 DEFINITIONS = {
     "1.1 threats of harm": "The writer says that they want or intend to harm a woman or women.",
-    "1.2 incitement and encouragement of harm": "Urges others to harm women, or argues that harm is deserved.",
+    "1.2 incitement and encouragement of harm": "Urges others to harm women, or says that it is deserved.",
     "2.1 descriptive attacks": "Belittles women's abilities, looks, morals or character.",
     "2.2 aggressive and emotive attacks": "Voices hatred or disgust for women, or aims abuse at them.",
     "2.3 dehumanising attacks & overt sexual objectification": (
@@ -23,7 +23,9 @@ DEFINITIONS = {
     "3.4 condescending explanations or unwelcome advice": (
         "Lectures women, unasked, on matters they know better themselves."
     ),
-    "4.1 supporting mistreatment of individual women": "Denies, excuses or supports the mistreatment of a woman.",
+    "4.1 supporting mistreatment of individual women": (
+        "Denies, excuses or supports the mistreatment of a woman."
+    ),
     "4.2 supporting systemic discrimination against women as a group": (
         "Denies, excuses or supports discrimination against women as a group."
     ),

@@ -1,0 +1,104 @@
+"""A finished run labels transfer text, and a student learns from its probabilities."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+import numpy as np
+
+from ..data.labelled import Post
+from ..errors import EdosError
+from ..model.member import EdosMember
+from ..model.taxonomy import TASKS, columns
+from ..model.tokenization import EdosTokenizer
+from ..model.voting import vote
+from .folder import RunFolder, whole
+from .perturbing import bury, disguise, retarget, splice
+from .settings import MemberSettings
+from .trainer import EdosTrainer
+
+# Label-keeping copies, as shares of the labelled text.
+DISGUISED, BURIED = 0.3, 0.2
+
+
+@dataclass(frozen=True)
+class Lessons:
+    texts: list[str]
+    targets: np.ndarray  # [texts, classes of all tasks]
+
+
+def digest(texts: Sequence[str]) -> str:
+    return hashlib.sha256("\0".join(texts).encode(errors="replace")).hexdigest()[:16]
+
+
+def transfer_texts(posts: Sequence[Post], unlabelled: Sequence[str], spliced: int) -> list[Post]:
+    """The same arguments give the same texts, so a teacher's labels can be kept and found again."""
+    random = Random(0)
+    texts = [post.text for post in posts] + list(unlabelled)
+    # Sexist posts hold the most to learn, and are the fewest.
+    sources = [post.text for post in posts for _ in range(3 if post.a else 1) if len(post.text) < 600]
+    if sources:
+        texts += [retarget(text, random) for text in texts if len(text) < 300]
+        texts += [splice(random.choice(sources), random.choice(sources), random) for _ in range(spliced)]
+    return [Post("", text, None, None, None) for text in dict.fromkeys(texts) if text.strip()]
+
+
+def teacher_labels(teacher: RunFolder, texts: list[str], settings: MemberSettings) -> np.ndarray:
+    """The members' mean probabilities [texts, classes of all tasks], kept in the teacher's folder."""
+    store = teacher.path / "transfer" / digest(texts)
+    if not (store / "mean.npy").exists():
+        ensembles = teacher.read("metrics.json")["ensembles"]
+        if missing := [task for task in TASKS if task not in ensembles]:
+            raise EdosError(
+                f"The teacher {teacher.path} has no task {missing[0]}. Name a run with all three."
+            )
+        names = sorted({name for ensemble in ensembles.values() for name in ensemble["members"]})
+        logits = {name: member_labels(teacher, name, texts, settings) for name in names}
+        means = [
+            vote(
+                np.stack([logits[name][task] for name in ensemble["members"]]),
+                "weighted",
+                ensemble["weights"],
+            )
+            for task, ensemble in sorted(ensembles.items())
+        ]
+        keep(store / "mean.npy", np.hstack(means), settings)
+    return np.load(store / "mean.npy").astype(np.float32)
+
+
+def member_labels(
+    run: RunFolder, name: str, texts: list[str], settings: MemberSettings
+) -> dict[str, np.ndarray]:
+    path = run.path / "transfer" / digest(texts) / f"{name}.npy"
+    if not path.exists():
+        trainer = EdosTrainer(EdosMember.from_pretrained(run.member(name)), settings)
+        keep(path, trainer.logits(EdosTokenizer.from_pretrained(run.member(name)), texts), settings)
+    logits = np.load(path)
+    return {
+        task: logits[:, at] for task, at in columns(run.read(f"members/{name}/config.json")["tasks"]).items()
+    }
+
+
+def keep(path: Path, array: np.ndarray, settings: MemberSettings) -> None:
+    settings.distributed_state.wait_for_everyone()  # every rank has seen that the file is missing
+    if settings.process_index == 0:
+        with whole(path) as draft:
+            np.save(draft, array.astype(np.float16))
+    settings.distributed_state.wait_for_everyone()
+
+
+def lessons_from(texts: list[str], labels: np.ndarray) -> Lessons:
+    """Add copies that would fool the teacher too. They take the label that it gave the plain post."""
+    random = Random(0)
+    sexist = labels[:, 1]
+    # A category matters as far as the post is sexist.
+    targets = np.hstack([labels[:, :2], labels[:, 2:] * sexist[:, None]])
+    filler = [text for text, p in zip(texts, sexist, strict=True) if p < 0.03 and len(text) < 200]
+    disguised = random.choices(range(len(texts)), k=int(DISGUISED * len(texts)))
+    buried = random.choices(range(len(texts)), k=int(BURIED * len(texts))) if filler else []
+    copies = [disguise(texts[row], random) for row in disguised] + [
+        bury(texts[row], filler, random) for row in buried
+    ]
+    return Lessons(texts + copies, np.vstack([targets, targets[disguised + buried]]))

@@ -1,0 +1,108 @@
+"""A run's folder: what it holds, and the guard against mixing or losing runs."""
+
+import csv
+import json
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..data.labelled import Post
+from ..errors import EdosError
+from ..model.limits import check_format
+from ..model.taxonomy import LABELS, TASKS, columns
+
+VOTED = ["metrics.json", *(f"ensemble-{task}" for task in TASKS)]
+TRAINED = ["members", "logits", "transfer", "checkpoints"]
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def finished(self) -> bool:
+        return (self.path / "metrics.json").exists()
+
+    def member(self, name: str) -> Path:
+        return self.path / "members" / name
+
+    def checkpoints(self, name: str) -> Path:
+        return self.path / "checkpoints" / name
+
+    def claim(self, plan: dict[str, Any], overwrite: bool, revote: bool) -> None:
+        """Start a run of this plan here, or find that the run here has the same one."""
+        if (self.path / "recipe.json").exists():
+            changed = differences(self.read("recipe.json"), json.loads(json.dumps(plan)))
+            blocking = [key for key in changed if not (revote and key.startswith("vote"))]
+            if blocking and not overwrite:
+                hint = (
+                    "--revote to vote again"
+                    if blocking[0].startswith("vote")
+                    else "--overwrite to discard it"
+                )
+                raise EdosError(
+                    f"{self.path} holds another run ({blocking[0]} differs). "
+                    f"Name a new --output_dir, or add {hint}."
+                )
+            self.remove(*(VOTED + TRAINED if overwrite else VOTED if revote else []))
+        elif any((self.path / name).exists() for name in VOTED + TRAINED):
+            raise EdosError(f"{self.path} holds files that a run would replace. Name a new --output_dir.")
+        self.write("recipe.json", plan)
+
+    def remove(self, *names: str) -> None:
+        for path in (self.path / name for name in names):
+            if path.is_dir():
+                shutil.rmtree(path)
+            path.unlink(missing_ok=True)
+
+    def read(self, name: str) -> dict[str, Any]:
+        saved = json.loads((self.path / name).read_text(encoding="utf-8"))
+        check_format(saved)
+        return saved
+
+    def write(self, name: str, content: dict[str, Any]) -> None:
+        with whole(self.path / name) as draft:
+            draft.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
+
+    def save_logits(
+        self, name: str, split: str, posts: Sequence[Post], logits: np.ndarray, tasks: Sequence[str]
+    ) -> None:
+        with (
+            whole(self.path / "logits" / f"{name}.{split}.csv") as draft,
+            draft.open("w", encoding="utf-8", newline="") as file,
+        ):
+            writer = csv.writer(file, lineterminator="\n")
+            writer.writerow(["id", "sexist", *(label for task in tasks for label in LABELS[task])])
+            for post, row in zip(posts, logits, strict=True):
+                writer.writerow([post.id, post.a, *(f"{logit:.3f}" for logit in row)])
+
+    def load_logits(self, name: str, split: str) -> dict[str, np.ndarray]:
+        """By task, in the order of the split's posts."""
+        with (self.path / "logits" / f"{name}.{split}.csv").open(encoding="utf-8", newline="") as file:
+            header, *rows = (row[2:] for row in csv.reader(file))
+        logits = np.array(rows, dtype=float).reshape(len(rows), len(header))
+        tasks = [task for task in TASKS if LABELS[task][0] in header]
+        return {task: logits[:, at] for task, at in columns(tasks).items()}
+
+
+@contextmanager
+def whole(path: Path) -> Iterator[Path]:
+    """Yields a draft of a file or folder, which takes its name once it is complete."""
+    draft = path.with_name(f".{path.name}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    shutil.rmtree(draft, ignore_errors=True)
+    yield draft
+    draft.replace(path)
+
+
+def differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
+    for key in old | new:
+        if isinstance(old.get(key), dict) and isinstance(new.get(key), dict):
+            yield from (f"{key}.{inner}" for inner in differences(old[key], new[key]))
+        elif old.get(key) != new.get(key):
+            yield key

@@ -1,0 +1,35 @@
+"""Getting the most from the machine."""
+
+import ctypes
+import os
+import platform
+
+import psutil
+import torch
+
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
+
+
+def tune() -> None:
+    if platform.libc_ver()[0] == "glibc":
+        # glibc returns large blocks to the kernel when they are freed, and every step faults them in again.
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_MMAP_MAX, 0)
+        mallopt(M_TRIM_THRESHOLD, -1)
+    if "ACCELERATE_MIXED_PRECISION" in os.environ and torch.get_num_threads() == 1:
+        # `accelerate launch` gives each process one thread, even if the CPU does all the work.
+        torch.set_num_threads(max(1, cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))))
+
+
+def cores() -> int:
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(allowed, psutil.cpu_count(logical=False) or allowed)
+
+
+def describe(device: torch.device, processes: int) -> str:
+    if device.type == "cuda":
+        return f"{processes} × {torch.cuda.get_device_name(device)}"
+    if device.type != "cpu":
+        return device.type
+    threads = processes * torch.get_num_threads()
+    return f"{threads}-thread {platform.machine()} CPU ({torch.backends.cpu.get_cpu_capability()})"

@@ -1,0 +1,54 @@
+"""All the text that a run reads, loaded and checked before any training starts."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from ..data.labelled import Columns, Post, read_posts, read_texts
+from ..data.splits import Splits, load_splits, without
+from .distillation import digest, transfer_texts
+from .recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Inputs:
+    splits: Splits
+    columns: Columns
+    extra: dict[str, list[Post]]
+    unlabelled: dict[str, list[str]]
+    transfer: list[str]
+
+    @classmethod
+    def load(cls, recipe: Recipe, data: str | None, columns: Columns) -> "Inputs":
+        splits = load_splits(data, columns)
+        held_out = splits.dev + splits.test
+        sources = sorted({source for member in recipe.members.values() for source in member.get("extra", [])})
+        extra = {source: without(read_posts(source), held_out) for source in sources}
+        unlabelled, transfer = {}, []
+        if recipe.transfer:
+            unlabelled = {file: read_texts(file) for file in recipe.transfer.files}
+            posts = splits.train + [post for posts in extra.values() for post in posts]
+            texts = [text for texts in unlabelled.values() for text in texts]
+            made = transfer_texts(posts, texts, recipe.transfer.spliced)
+            transfer = [post.text for post in without(made, held_out)]
+        return cls(splits, columns, extra, unlabelled, transfer)
+
+    def fingerprint(self) -> dict[str, Any]:
+        return {
+            "sha256": self.splits.sha256,
+            "columns": asdict(self.columns),
+            "extra": digest([repr(post) for posts in self.extra.values() for post in posts]),
+            "transfer": digest(self.transfer),
+        }
+
+    def describe(self) -> dict[str, Any]:
+        """For the record that is published, so without paths."""
+        splits = self.splits
+        return {
+            "name": splits.name,
+            "sha256": splits.sha256,
+            "official": splits.official,
+            "posts": {"train": len(splits.train), "dev": len(splits.dev), "test": len(splits.test)},
+            "extra": {Path(source).stem: len(posts) for source, posts in self.extra.items()},
+            "transfer": {Path(source).stem: len(texts) for source, texts in self.unlabelled.items()},
+        }

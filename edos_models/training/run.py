@@ -1,0 +1,175 @@
+"""A run: check everything, train the members that are not finished, vote, and record the scores."""
+
+import argparse
+import sys
+from contextlib import ExitStack
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import datasets
+import transformers
+from filelock import FileLock, Timeout
+
+from ..data.labelled import Columns
+from ..errors import EdosError
+from ..model.limits import FORMAT_VERSION
+from . import hardware
+from .assembling import assemble, score_member
+from .building import check_backbone
+from .distillation import digest, lessons_from, member_labels, teacher_labels
+from .fitting import check_labels, train_member
+from .flags import parser
+from .folder import RunFolder
+from .inputs import Inputs
+from .recipe import Recipe, Transfer, load_recipe
+from .settings import MemberSettings, parse_flags
+
+# These leave the weights as they are, so they may change when a run resumes.
+HARMLESS = ("logging_", "log_", "dataloader_", "save_steps", "save_total_limit", "disable_tqdm", "report_to")
+ALWAYS_RECORDED = (
+    "backbone",
+    "head",
+    "task",
+    "normaliser",
+    "window",
+    "loss",
+    "learning_rate",
+    "seed",
+    "bf16",
+)
+
+
+def train(flags: list[str]) -> Path:
+    """What `edos train` does with these flags. Returns the run's folder."""
+    options, rest = parser().parse_known_args(flags)
+    recipe = chosen_recipe(options, parse_flags(rest))
+    run = RunFolder(
+        Path(options.output_dir or f"runs/{recipe.name}{f'-{options.task}' if options.task else ''}")
+    )
+    hardware.tune()
+    datasets.disable_progress_bars()
+    transformers.logging.disable_progress_bar()
+
+    inputs = Inputs.load(
+        recipe, options.data, Columns(options.column, options.label_column, options.positive_label)
+    )
+    for name, stated in recipe.members.items():
+        settings = MemberSettings.of(stated, str(run.checkpoints(name)))
+        check_labels(settings, inputs.splits)
+        check_backbone(settings.backbone, run.path)
+    state = settings.distributed_state
+
+    with ExitStack() as held:
+        if state.is_main_process:
+            held.enter_context(lock(run))
+            run.claim(plan(recipe, inputs, state.num_processes), options.overwrite, options.revote)
+        state.wait_for_everyone()
+        finished = run.finished
+        if not finished:
+            train_members(run, recipe, inputs)
+        state.wait_for_everyone()
+        if state.is_main_process:
+            if finished:
+                say(f"{run.path} is finished already. Add --overwrite to train it again.")
+            else:
+                run.write("metrics.json", record(run, recipe, inputs))
+            print(summary(run))
+    return run.path
+
+
+def chosen_recipe(options: argparse.Namespace, overrides: dict[str, Any]) -> Recipe:
+    if options.backbone:
+        overrides["backbone"] = options.backbone
+    recipe = load_recipe(options.recipe, options.task, overrides)
+    recipe.teacher = options.teacher or recipe.teacher
+    if recipe.teacher or options.transfer:
+        transfer = recipe.transfer or Transfer()
+        recipe.transfer = replace(transfer, files=options.transfer or transfer.files)
+    if recipe.teacher and not RunFolder(Path(recipe.teacher)).finished:
+        raise EdosError(
+            f"The teacher {recipe.teacher} is not a finished run. Train it, or name one with --teacher."
+        )
+    return recipe
+
+
+def lock(run: RunFolder) -> Any:
+    run.path.mkdir(parents=True, exist_ok=True)
+    try:
+        return FileLock(run.path / ".lock").acquire(blocking=False)
+    except Timeout as error:
+        raise EdosError(
+            f"Another process is training in {run.path}. Wait, or name a new --output_dir."
+        ) from error
+
+
+def plan(recipe: Recipe, inputs: Inputs, processes: int) -> dict[str, Any]:
+    """All that decides a run's result."""
+    return {
+        "format_version": FORMAT_VERSION,
+        "members": {
+            name: {key: value for key, value in stated.items() if not key.startswith(HARMLESS)}
+            for name, stated in recipe.members.items()
+        },
+        "vote": asdict(recipe.vote),
+        "data": inputs.fingerprint(),
+        "teacher": recipe.teacher
+        and digest([Path(recipe.teacher, "metrics.json").read_text(encoding="utf-8")]),
+        "processes": processes,
+    }
+
+
+def train_members(run: RunFolder, recipe: Recipe, inputs: Inputs) -> None:
+    for number, (name, stated) in enumerate(recipe.members.items(), 1):
+        settings = MemberSettings.of(stated, str(run.checkpoints(name)))
+        done = run.member(name).exists()
+        if settings.process_index == 0:
+            say(f"Member {number} of {len(recipe.members)}: {name}{' is finished' if done else ''}")
+        if not done:
+            lessons = None
+            if recipe.teacher:
+                labels = teacher_labels(RunFolder(Path(recipe.teacher)), inputs.transfer, settings)
+                lessons = lessons_from(inputs.transfer, labels)
+            extra = [post for source in settings.extra for post in inputs.extra[source]]
+            train_member(run, name, settings, inputs.splits, extra, lessons)
+        if inputs.transfer and not recipe.teacher:  # this run is a teacher itself
+            member_labels(run, name, inputs.transfer, settings)
+
+
+def record(run: RunFolder, recipe: Recipe, inputs: Inputs) -> dict[str, Any]:
+    members = {}
+    for name, stated in recipe.members.items():
+        settings = MemberSettings.of(stated, str(run.checkpoints(name)))
+        recorded = {key: getattr(settings, key) for key in ALWAYS_RECORDED} | stated
+        if settings.extra:
+            recorded["extra"] = [Path(source).stem for source in settings.extra]
+        timing = run.read(f"members/{name}/timing.json")
+        members[name] = {"settings": recorded, **timing, **score_member(run, name, inputs.splits)}
+    ensembles = assemble(run, list(members), recipe.vote, inputs.splits)
+    run.remove("checkpoints")
+    teacher = recipe.teacher and RunFolder(Path(recipe.teacher)).read("metrics.json")["recipe"]["name"]
+    return {
+        "format_version": FORMAT_VERSION,
+        "recipe": {"name": recipe.name, "description": recipe.description, "vote": asdict(recipe.vote)},
+        "hardware": hardware.describe(settings.device, settings.world_size),
+        "seconds": round(sum(member["seconds"] for member in members.values()), 1),
+        "data": inputs.describe() | {"teacher": teacher},
+        "members": members,
+        "ensembles": ensembles,
+    }
+
+
+def summary(run: RunFolder) -> str:
+    lines = []
+    for task, ensemble in run.read("metrics.json")["ensembles"].items():
+        scores = [
+            f"{split} macro-F1 {ensemble[split]['macro_f1']:.4f}"
+            for split in ("dev", "test")
+            if ensemble[split]
+        ]
+        lines.append(f"{run.path / f'ensemble-{task}'}: {', '.join(scores) or 'no labels to score it on'}")
+    return "\n".join(lines)
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr)

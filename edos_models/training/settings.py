@@ -1,0 +1,131 @@
+"""Everything that decides how one member trains."""
+
+import argparse
+import json
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, NoReturn
+
+import torch
+from transformers import HfArgumentParser, TrainingArguments
+
+from ..errors import EdosError
+from ..model.heads import HEADS
+from ..model.precision import fast_dtype
+from ..model.taxonomy import TASKS
+from .losses import LOSSES
+
+
+def choice(*options: str) -> Any:
+    return field(default=options[0], metadata={"choices": options})
+
+
+@dataclass
+class MemberSettings(TrainingArguments):
+    """docs/training.md explains each field."""
+
+    backbone: str = "sentence-transformers/all-MiniLM-L6-v2"
+    head: str = choice(*HEADS)
+    task: str = choice("joint", *TASKS)
+    normaliser: str = choice("light", "paper")
+    window: int = 128
+    dropout: float = 0.1
+    attention_dropout: float | None = None
+
+    loss: str = choice(*LOSSES)
+    class_weights: bool = False
+    sampler: str = choice("shuffle", "inverse_frequency")
+    negatives: float = 1.0
+    extra: list[str] = field(default_factory=list)
+    folds: int = 1
+    fold: int = 0
+
+    freeze_embeddings: bool = False
+    freeze_layers: int = 0
+    layer_decay: float = 1.0
+    head_learning_rate: float | None = None
+    patience: int = 0
+    calibrate: bool = True
+
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        return TASKS if self.task == "joint" else (self.task,)
+
+    def __post_init__(self) -> None:
+        rules = {
+            "window must be at least 8": self.window >= 8,
+            "dropout must be from 0 to below 1": 0 <= self.dropout < 1
+            and 0 <= (self.attention_dropout or 0) < 1,
+            "negatives must be above 0 and at most 1": 0 < self.negatives <= 1,
+            "layer_decay must be above 0 and at most 1": 0 < self.layer_decay <= 1,
+            "fold must be from 0 to folds - 1": 0 <= self.fold < self.folds,
+            "patience and freeze_layers cannot be negative": min(self.patience, self.freeze_layers) >= 0,
+            "learning rates cannot be negative": min(self.learning_rate, self.head_learning_rate or 0) >= 0,
+            "num_train_epochs must be above 0": self.num_train_epochs > 0,
+            "batch sizes must be at least 1": min(
+                self.per_device_train_batch_size, self.per_device_eval_batch_size
+            )
+            > 0,
+            "gradient_accumulation_steps must be at least 1": self.gradient_accumulation_steps > 0,
+            "push_to_hub would upload checkpoints, so use `edos push`": not self.push_to_hub,
+        }
+        for rule, holds in rules.items():
+            if not holds:
+                raise ValueError(rule)
+        super().__post_init__()
+        self._n_gpu = min(self._n_gpu, 1)  # more GPUs are accelerate's job, never DataParallel's
+
+    @classmethod
+    def of(cls, stated: dict[str, Any], output_dir: str) -> "MemberSettings":
+        """What a recipe states, over defaults that suit the hardware."""
+        accelerator = None if stated.get("use_cpu") else torch.accelerator.current_accelerator(True)
+        defaults = {
+            "use_cpu": accelerator is None,
+            "bf16": fast_dtype(accelerator or "cpu") == torch.bfloat16 and not stated.get("fp16"),
+            "dataloader_pin_memory": False,
+            "per_device_train_batch_size": 32,
+            "per_device_eval_batch_size": 256,
+            "logging_strategy": "no",
+            "logging_nan_inf_filter": False,
+            "save_total_limit": 1,
+            "restore_callback_states_from_checkpoint": True,
+        }
+        if stated.get("patience"):
+            defaults |= {"eval_strategy": "epoch", "save_strategy": "epoch", "load_best_model_at_end": True}
+        fixed = {"output_dir": output_dir, "remove_unused_columns": False, "label_names": ["targets"]}
+        try:
+            return cls(
+                **defaults
+                | {"metric_for_best_model": "macro_f1" if stated.get("patience") else None}
+                | stated
+                | fixed
+            )
+        except ValueError as error:
+            raise EdosError(f"Bad setting: {error}.") from error
+
+
+class SettingsParser(HfArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise EdosError(f"Bad setting: {message}. The settings are listed in docs/training.md.")
+
+
+@cache
+def _parser() -> SettingsParser:
+    parser = SettingsParser(MemberSettings, allow_abbrev=False)
+    for action in parser._actions:  # so that only what was stated comes back
+        action.default = argparse.SUPPRESS
+    return parser
+
+
+def parse_flags(flags: list[str]) -> dict[str, Any]:
+    return vars(_parser().parse_args(flags))
+
+
+def parse_mapping(mapping: dict[str, Any]) -> dict[str, Any]:
+    """A recipe's settings go through the flags' parser, so both get the same types and checks."""
+    flags = []
+    for key, value in mapping.items():
+        values = value if isinstance(value, list) else [value]
+        if value not in (None, []):
+            flags += [f"--{key}", *(item if isinstance(item, str) else json.dumps(item) for item in values)]
+    return parse_flags(flags)

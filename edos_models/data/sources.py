@@ -11,8 +11,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import chardet
-
 from ..errors import EdosError
 from .delimited import LONGEST_RECORD
 
@@ -52,6 +50,8 @@ def spooled(stream: Any) -> Iterator[Any]:
 
 def lines(stream: Any, name: str, rewind: bool) -> Generator[str, None, None]:
     """The stream's lines with their ends. The first that is not ASCII tells the encoding."""
+    import chardet
+
     ahead = stream if rewind else io.BytesIO(stream.peek())
     pieces = iter(partial(ahead.readline, LONGEST_RECORD), b"")
     sample = next((piece for piece in pieces if not piece.isascii()), b"")

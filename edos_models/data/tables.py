@@ -5,7 +5,7 @@ import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -34,6 +34,7 @@ class Table:
     rows: Iterator[Row]
     schema: Any = None  # of a Parquet file
     text_column: str = ""
+    types: dict[str, type] = field(default_factory=dict)  # by column, once every row has been seen
 
     def text(self, row: Row) -> str:
         """The row's post. An empty cell is an empty post."""
@@ -71,21 +72,31 @@ class Table:
 
 
 @contextmanager
-def open_table(source: str | Path, column: str | None = None) -> Iterator[Table]:
+def open_table(source: str | Path, column: str | None = None, quiet: bool = False) -> Iterator[Table]:
     """Open a file, or standard input for "-". `column` holds the posts; by default its name tells."""
     name = "standard input" if source == sources.STDIN else str(source)
+    notes: list[str] = []
     with ExitStack() as stack:
         stream = stack.enter_context(sources.open_bytes(source))
         with _blaming(name):
-            table = _open(stack, stream, source, name, column)
+            table = _open(stack, stream, source, name, column, notes)
         if not table.columns:
             raise EdosError(f"{name} is empty. It needs a header, then a row for each post.")
         table.text_column = _text_column(table, column)
         table.rows = _blamed(table.rows, name)
+        if notes and not quiet:
+            logger.warning("%s: %s", name, " Also, ".join(notes))
         yield table
 
 
-def _open(stack: ExitStack, stream: Any, source: str | Path, name: str, column: str | None) -> Table:
+def table_of(texts: Iterable[str], name: str) -> Table:
+    rows = (Row(number, {"text": text}) for number, text in enumerate(texts, 1))
+    return Table(name, "lines", ["text"], rows, text_column="text")
+
+
+def _open(
+    stack: ExitStack, stream: Any, source: str | Path, name: str, column: str | None, notes: list[str]
+) -> Table:
     start, suffix = stream.peek()[:5], sources.suffix_of(source)
     if start.startswith(b"\xd0\xcf\x11\xe0"):
         raise EdosError(f"{name} is an old or password-protected Excel file. Save it as xlsx or CSV.")
@@ -96,7 +107,7 @@ def _open(stack: ExitStack, stream: Any, source: str | Path, name: str, column: 
             return _parquet(stream, name)
         from .workbook import records
 
-        return _grid(records(stream, column), name, "xlsx", column)
+        return _grid(records(stream, column, notes), name, "xlsx", column, notes)
 
     lines = stack.enter_context(closing(sources.lines(stream, name, sources.can_reread(source))))
     head = list(islice(lines, PREVIEW))
@@ -107,9 +118,8 @@ def _open(stack: ExitStack, stream: Any, source: str | Path, name: str, column: 
     dialect = delimited.sniff(head, column)
     is_table = dialect.is_table() and (suffix != ".txt" or len(dialect.rows[0]) > 1)
     if declared or column or is_table:
-        return _grid(delimited.records(chain(head, lines), dialect, name), name, "csv", column)
-    rows = (Row(number, {"text": line.rstrip("\r\n")}) for number, line in enumerate(chain(head, lines), 1))
-    return Table(name, "lines", ["text"], rows)
+        return _grid(delimited.records(chain(head, lines), dialect, name), name, "csv", column, notes)
+    return table_of((line.rstrip("\r\n") for line in chain(head, lines)), name)
 
 
 def _text_column(table: Table, column: str | None) -> str:
@@ -124,12 +134,14 @@ def _text_column(table: Table, column: str | None) -> str:
     return (found or table.columns)[0]
 
 
-def _grid(records: Iterator[Sequence[Any]], name: str, format: str, column: str | None) -> Table:
+def _grid(
+    records: Iterator[Sequence[Any]], name: str, format: str, column: str | None, notes: list[str]
+) -> Table:
     """A table from rows of cells, among which is a header."""
     head = list(islice(records, PREVIEW))
     place, named = find_header(head, column)
     if named and any(map(filled, head[:place])):
-        logger.warning("%s: the header is row %d; the rows above it are taken as a title.", name, place + 1)
+        notes.append(f"the header is row {place + 1}; the rows above it are taken as a title.")
     columns = unique(head[place]) if any(map(filled, head)) else []
 
     def rows() -> Iterator[Row]:

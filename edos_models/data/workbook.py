@@ -1,6 +1,5 @@
 """The rows of an Excel workbook."""
 
-import logging
 import re
 from collections.abc import Iterator
 from itertools import islice
@@ -11,16 +10,14 @@ from openpyxl.utils.escape import unescape
 
 from .headers import PREVIEW, find_header
 
-logger = logging.getLogger(__name__)
 
-
-def records(stream: IO[bytes], column: str | None) -> Iterator[list[Any]]:
+def records(stream: IO[bytes], column: str | None, notes: list[str]) -> Iterator[list[Any]]:
     """The cells of the first visible sheet that has a text column, or else of the first."""
     sheets = [sheet for sheet in _sheets(stream, computed=False) if sheet.sheet_state == "visible"]
     with_posts = [sheet for sheet in sheets if find_header(list(islice(sheet.values, PREVIEW)), column)[1]]
     sheet = (with_posts or sheets)[0]
     if len(with_posts) > 1:
-        logger.warning("Reading the sheet %r alone. To read another, save it by itself.", sheet.title)
+        notes.append(f"only the sheet {sheet.title!r} is read. To read another, save it by itself.")
     computed = _computed(stream, sheet.title)
     for number, cells in enumerate(sheet.rows):
         values = [_shown(cell) for cell in cells]

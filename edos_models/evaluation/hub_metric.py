@@ -3,7 +3,7 @@
 import evaluate
 from datasets import Features, Value
 
-from edos_models.evaluation.metrics import macro_f1, mcc
+from .metrics import macro_f1, mcc
 
 
 class EdosMetric(evaluate.Metric):

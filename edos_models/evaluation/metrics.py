@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edos_models.model.taxonomy import LABELS
+from ..model.taxonomy import LABELS
 
 RESAMPLES = 2000
 CALIBRATION_BINS = 10

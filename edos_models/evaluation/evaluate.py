@@ -1,0 +1,140 @@
+"""`edos evaluate`: score a model on a file, and write the report and the submission."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from ..data import competition, official
+from ..data.labelled import UNNAMED, Columns, Post, locate
+from ..data.labels import spelling
+from ..data.output import refuse_overwriting
+from ..data.sources import can_reread
+from ..data.splits import load_scored
+from ..data.tables import open_table
+from ..errors import EdosError
+from ..inference.classifier import Classifier
+from ..inference.prediction import decide
+from ..model.taxonomy import TASKS
+from .answers import answers_by_task, end_to_end, labelled
+from .competition import PUBLISHED
+from .hatecheck import HateCheck
+from .metrics import macro_f1
+from .submission import check_ids, submission_path, write_submission
+from .thresholds import threshold_for
+
+CHUNK = 1000  # posts for each step of the progress bar
+
+
+def evaluate(
+    model: str | Path | None = None,
+    data: str | None = None,
+    split: str | None = None,
+    columns: Columns = UNNAMED,
+    report: str | Path | None = None,
+    submission: str | Path | None = None,
+    precision: float = 0.9,
+    device: str | None = None,
+) -> dict[str, Any]:
+    """The scores, ready for JSON. Whatever can be refused is refused before a post is scored."""
+    if not 0 < precision <= 1:
+        raise EdosError(
+            f"--precision {precision} is not a share. Choose one above 0 and up to 1, such as 0.9."
+        )
+    posts, is_official = load_scored(data, split, columns)
+    source = locate(data) if data else official.locate()
+    split = spelling(split or ("dev" if source.name.startswith("dev_task_") else "test"))
+    hatecheck = _inspect(source, columns, needs_ids=bool(submission) and data != "sample")
+    if hatecheck:
+        posts = hatecheck.in_scope(posts)
+    if submission:
+        check_ids([post.id for post in posts])
+        for task in TASKS:
+            refuse_overwriting(source, submission_path(submission, task, split))
+    classifier = Classifier.from_pretrained(model, device=device)
+    if (report or not submission) and not any(labelled(posts, task) for task in classifier.tasks):
+        raise EdosError(
+            f"{source} has no labels for the model's task {' or '.join(classifier.tasks).upper()}. "
+            "Name their column with --label-column, or ask for a --submission alone."
+        )
+    for directory in filter(None, (report, submission)):
+        Path(directory).mkdir(parents=True, exist_ok=True)
+
+    probabilities = _probabilities(classifier, posts)
+    answers = answers_by_task(posts, probabilities)
+    result: dict[str, Any] = {
+        "model": Path(model).resolve().name if model else "builtin",
+        "data": f"EDOS {split}" if is_official else source.resolve().name,
+        "official": is_official,
+        "posts": len(posts),
+        "blank": sum(not post.text.strip() for post in posts),
+        "tasks": {task: own.score() for task, own in answers.items()},
+        "files": _submit(submission, split, posts, probabilities) if submission else [],
+    }
+    if "a" in answers:
+        for task in answers.keys() - {"a"}:
+            result["tasks"][task]["end_to_end"] = end_to_end(posts, probabilities, task)
+        found = threshold_for(precision, answers["a"].gold == 1, answers["a"].probabilities[:, 1])
+        result["threshold"] = {"wanted_precision": precision, "found": found}
+        if hatecheck:
+            result["hatecheck"] = hatecheck.score(posts, decide(probabilities)["a"].tolist())
+    if is_official and split == "test":
+        result["published"] = PUBLISHED
+    if report:
+        from .report import write_report  # it imports matplotlib
+
+        result["members"] = _members(classifier, posts)
+        result["files"].append(str(write_report(Path(report), result, answers)))
+    return result
+
+
+def _inspect(source: Path, columns: Columns, needs_ids: bool) -> HateCheck | None:
+    """Check for the ids that a submission needs, and recognise HateCheck's file."""
+    if competition.files(source) or not can_reread(source):
+        return None
+    with open_table(source, columns.text) as table:
+        if needs_ids and not table.find("rewire_id", "id"):
+            raise EdosError(f"{source} has no ids, which a submission needs. Add a column rewire_id.")
+        return HateCheck.of(table)
+
+
+def _probabilities(classifier: Classifier, posts: Sequence[Post]) -> dict[str, np.ndarray]:
+    chunks = []
+    with tqdm(total=len(posts), unit=" posts", disable=None, leave=False) as progress:
+        for start in range(0, len(posts), CHUNK):
+            texts = [post.text for post in posts[start : start + CHUNK]]
+            chunks.append(classifier.probabilities(texts))
+            progress.update(len(texts))
+    return {task: np.concatenate([chunk[task] for chunk in chunks]) for task in classifier.tasks}
+
+
+def _members(classifier: Classifier, posts: Sequence[Post]) -> dict[str, dict[str, float]]:
+    """Each member's macro-F1 by task. Empty for a lone member, which is not worth scoring again."""
+    if len(classifier.member_probabilities([])) == 1:
+        return {}
+    return {
+        name: {
+            task: macro_f1(own.gold, own.predicted) for task, own in answers_by_task(posts, scores).items()
+        }
+        for name, scores in classifier.member_probabilities([post.text for post in posts]).items()
+    }
+
+
+def _submit(
+    directory: str | Path, split: str, posts: Sequence[Post], probabilities: dict[str, np.ndarray]
+) -> list[str]:
+    """The gold files of B and C lack the posts that are not sexist, so these files do too."""
+    paths = []
+    for task, labels in decide(probabilities).items():
+        rows = [row for row, post in enumerate(posts) if task in post.tasks and (task == "a" or post.a != 0)]
+        if task == "a":
+            labels = labels * [bool(post.text.strip()) for post in posts]  # a blank post is never flagged
+        if rows:
+            paths.append(
+                write_submission(directory, task, [posts[row].id for row in rows], labels[rows], split)
+            )
+    if not paths:
+        raise EdosError("The data has no entries for the model's task. Name that task's entries with --data.")
+    return list(map(str, paths))

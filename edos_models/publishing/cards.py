@@ -1,0 +1,141 @@
+"""Model cards, and the files that let anyone check their scores, all generated from a run."""
+
+import csv
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from huggingface_hub import EvalResult, ModelCardData
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from ..data.labelled import BUNDLED
+from ..data.output import open_output
+from ..errors import EdosError
+from ..evaluation.competition import PUBLISHED, TASK_NAMES, short
+from ..evaluation.submission import write_submission
+from ..model.taxonomy import DEFINITIONS, LABELS, TASKS
+from ..model.voting import vote
+from .record import HUB_ID, model_folders, read_record
+
+# Data that the project's recipes use besides EDOS, by the start of its name.
+SOURCES = {
+    "guest2021": "Reddit posts from Guest et al. 2021, MIT",
+    "goemotions": "Reddit comments from GoEmotions, Demszky et al. 2020, Apache-2.0",
+    "hatemoji": "HatemojiBuild, Kirk et al. 2022, CC BY 4.0",
+}
+
+
+def write_cards(run: str | Path, directory: str | Path, org: str = "ORG") -> None:
+    """Write each model's card, the run's metrics and logits, and its ensembles' test predictions."""
+    run, directory = Path(run), Path(directory)
+    record = read_record(run)
+    if (directory / "recipe.json").exists():
+        raise EdosError(
+            f"{directory} holds a run, whose metrics.json the cards would replace. Name another folder."
+        )
+    files = {f"{name}.md": card(record, name, f"{org}/edos-{name}") for name in model_folders(run, record)}
+    files["metrics.json"] = json.dumps(record, indent=2) + "\n"
+    files |= {f"logits/{path.name}": path.read_text(encoding="utf-8") for path in run.glob("logits/*.csv")}
+    for name, text in files.items():
+        with open_output(directory / name) as file:
+            file.write(text.encode())
+    for task, ensemble in record["ensembles"].items():
+        if ensemble["test"]:
+            ids, logits = _test_logits(run, ensemble["members"], task)
+            scores = vote(logits, ensemble["voting"], ensemble["weights"])
+            write_submission(directory, task, ids, scores.argmax(axis=1))
+
+
+def card(record: dict[str, Any], name: str, repo_id: str) -> str:
+    """The card of the member or ensemble that has this name in the record."""
+    if ensemble := None if name in record["members"] else record["ensembles"][name[-1]]:
+        members = {member: record["members"][member] for member in ensemble["members"]}
+        tasks = [name[-1]]
+        by_split = {split: {name[-1]: ensemble[split]} for split in ("dev", "test") if ensemble[split]}
+    else:
+        members = {name: (by_split := record["members"][name])}
+        tasks = [task for task in TASKS if members[name]["settings"]["task"] in (task, "joint")]
+    split = "test" if by_split.get("test") else "dev"
+    scores = by_split.get(split, {})
+    used = {source for member in members.values() for source in member["settings"].get("extra", [])}
+    backbones = sorted({member["settings"]["backbone"] for member in members.values()})
+    metadata = ModelCardData(
+        model_name=repo_id.split("/")[-1],
+        language="en",
+        license="apache-2.0",
+        library_name="transformers",
+        pipeline_tag="text-classification",
+        tags=["sexism-detection", "content-moderation", "custom_code"],
+        base_model=list(filter(HUB_ID.fullmatch, backbones)) or None,
+        eval_results=list(_results(record["data"], split, scores)) or None,
+    )
+    environment = Environment(
+        loader=PackageLoader(__package__, ""), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {"text": _as_text, "origin": _origin, "short": short}
+    return environment.get_template("card.md.jinja").render(
+        metadata=metadata.to_yaml(),
+        repo_id=repo_id,
+        run=record,
+        ensemble=ensemble,
+        members=members,
+        shared=_shared([member["settings"] for member in members.values()]),
+        extra={name: posts for name, posts in record["data"]["extra"].items() if name in used},
+        tasks=tasks,
+        split=split,
+        PUBLISHED=PUBLISHED,
+        scores=scores,
+        LABELS=LABELS,
+        TASK_NAMES=TASK_NAMES,
+        DEFINITIONS=DEFINITIONS,
+    )
+
+
+def _results(data: dict[str, Any], split: str, scores: dict[str, Any]) -> Iterator[EvalResult]:
+    for task, score in scores.items():
+        for key, kind, title in (("macro_f1", "f1", "Macro-F1"), ("mcc", "matthews_correlation", "MCC")):
+            yield EvalResult(
+                task_type="text-classification",
+                task_name=f"Task {task.upper()}: {TASK_NAMES[task]}",
+                dataset_type=data["name"].lower().replace(" ", "-"),
+                dataset_name=data["name"],
+                dataset_config=f"task-{task}",
+                dataset_split=split,
+                metric_type=kind,
+                metric_name=title,
+                metric_value=round(score[key], 4),
+            )
+
+
+def _shared(settings: list[dict[str, Any]]) -> dict[str, Any]:
+    return {key: value for key, value in settings[0].items() if all(s.get(key) == value for s in settings)}
+
+
+def _origin(name: str) -> str:
+    if (BUNDLED / f"{name}.csv").is_file():
+        return "model-written and model-labelled"
+    return next((credit for start, credit in SOURCES.items() if name.startswith(start)), "a local file")
+
+
+def _as_text(value: Any) -> str:
+    """One line in which Markdown and HTML mean nothing. An underscore inside a word is already plain."""
+    return re.sub(r"[\\`*<>\[\]|&]|\b_|_\b", r"\\\g<0>", " ".join(str(value).split()))
+
+
+def _test_logits(run: Path, members: list[str], task: str) -> tuple[list[str], np.ndarray]:
+    """The ids that the competition scores on this task, and their logits [members, posts, classes]."""
+    ids, logits = [], []
+    for member in members:
+        with (run / "logits" / f"{member}.test.csv").open(encoding="utf-8", newline="") as file:
+            header, *rows = csv.reader(file)
+        # After the id and the gold label of task A come the classes.
+        rows = [row for row in rows if task == "a" or row[1] == "1"]
+        places = [header.index(label, 2) for label in LABELS[task]]
+        ids.append([row[0] for row in rows])
+        logits.append([[float(row[place]) for place in places] for row in rows])
+    if any(own != ids[0] for own in ids):
+        raise EdosError(f"The files in {run / 'logits'} do not list the same posts in order. Restore them.")
+    return ids[0], np.array(logits)

@@ -1,0 +1,44 @@
+"""A finished run's metrics.json, in the form that may leave this machine."""
+
+import json
+import re
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from ..errors import EdosError
+from ..model.limits import check_format
+
+HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+PROSE = ("description", "hardware")
+
+
+def read_record(run: Path) -> dict[str, Any]:
+    """The run's metrics, with each local path cut down to its last part."""
+    if not run.is_dir():
+        raise EdosError(
+            f"There is no folder {run}. Name a run's --output_dir, one of its models, or builtin."
+        )
+    # Training writes this file last.
+    if not (run / "metrics.json").is_file():
+        raise EdosError(f"{run} is not a finished run: it has no metrics.json. Finish its training first.")
+    record = json.loads((run / "metrics.json").read_text(encoding="utf-8"))
+    check_format(record)
+    return _without_paths(record)
+
+
+def model_folders(run: Path, record: dict[str, Any]) -> dict[str, Path]:
+    """The run's members and then its ensembles, by name."""
+    members = {name: run / "members" / name for name in record["members"]}
+    return members | {f"ensemble-{task}": run / f"ensemble-{task}" for task in record["ensembles"]}
+
+
+def _without_paths(value: Any, key: str = "") -> Any:
+    if isinstance(value, dict):
+        return {name: _without_paths(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_without_paths(item, key) for item in value]
+    if not isinstance(value, str) or key in PROSE:
+        return value
+    if key == "backbone" and HUB_ID.fullmatch(value) and not Path(value).exists():
+        return value
+    return PureWindowsPath(value).name  # it splits at both kinds of slash

@@ -1,0 +1,69 @@
+"""Which repositories a run becomes, and exactly which files go into each."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub.errors import HFValidationError
+from huggingface_hub.utils import validate_repo_id
+
+from ..data.locations import BUILTIN, PACKAGE
+from ..errors import EdosError
+from .cards import card
+from .record import model_folders, read_record
+
+# Nothing else in a model's folder is uploaded.
+MEMBER_FILES = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
+MEMBERS_FILE = "member_tokenizers.json"
+ENSEMBLE_FILES = (*MEMBER_FILES, MEMBERS_FILE)
+
+
+@dataclass(frozen=True)
+class Repo:
+    """`run` is a fingerprint of the run that made the model."""
+
+    id: str
+    files: dict[str, Path | bytes]
+    run: str
+
+
+def plan(source: str | Path, org: str) -> list[Repo]:
+    """The repos for a run, for one model's folder inside a run, or for "builtin"."""
+    if source == "builtin":
+        record = read_record(BUILTIN)
+        return [_repo(record, next(iter(record["members"])), BUILTIN, f"{org}/edos-builtin")]
+    chosen = Path(source).expanduser().resolve()
+    run = _run_of(chosen)
+    record = read_record(run)
+    repos = [
+        _repo(record, name, folder, f"{org}/edos-{name}")
+        for name, folder in model_folders(run, record).items()
+        if chosen in (run, folder)
+    ]
+    if not repos:
+        raise EdosError(f"{source} is not a model of the run in {run}. Name the run, or one of its models.")
+    return repos
+
+
+def _run_of(folder: Path) -> Path:
+    if folder.parent.name == "members":
+        return folder.parents[1]
+    return folder.parent if (folder / MEMBERS_FILE).is_file() else folder
+
+
+def _repo(record: dict[str, Any], name: str, folder: Path, repo_id: str) -> Repo:
+    try:
+        validate_repo_id(repo_id)
+    except HFValidationError as error:
+        raise EdosError(f"{repo_id!r} is not a valid Hub id. Check --org and the model's name.") from error
+    saved = [folder / file for file in (MEMBER_FILES if name in record["members"] else ENSEMBLE_FILES)]
+    for path in saved:
+        if not path.is_file():
+            raise EdosError(f"{path} is missing. Restore it, or train the run again.")
+    # The code comes from the package, so a script left in the folder cannot become remote code.
+    code = sorted(PACKAGE.glob("model/[!_]*.py"))
+    files: dict[str, Path | bytes] = {path.name: path for path in saved + code}
+    files["README.md"] = card(record, name, repo_id).encode()
+    return Repo(repo_id, files, hashlib.sha256(json.dumps(record).encode()).hexdigest()[:12])

@@ -24,21 +24,25 @@ class Dialect:
     options: dict[str, Any]  # for csv.reader
     rows: list[list[str]]  # the header, then the first rows
     named: bool  # whether the header names a text column
+    place: int  # how many rows lie above the header
 
     def is_table(self) -> bool:
         """Whether text of no declared format has columns, and is not simply a post on each line."""
         header, *body = self.rows or [[]]
-        if len(header) < 2 or self.named:
-            return self.named
-        regular = len(body) > 1 and all(len(row) == len(header) for row in body[:-1])
-        return regular and all(re.fullmatch(r"\w*", name) for name in header)
+        regular = len(header) > 1 and 2 * sum(len(row) == len(header) for row in body) > len(body)
+        only_names = not self.place and all(re.fullmatch(r"\w*", name) for name in header)
+        return (regular or only_names) if self.named else (regular and only_names)
+
+    def rank(self) -> tuple[bool, int, int]:
+        header = self.rows[0] if self.rows else []
+        return self.named, filled(header), len(header) * self.named
 
 
 def sniff(lines: Sequence[str], column: str | None) -> Dialect:
     """The dialect under which these first lines have the most convincing header."""
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_RECORD))
     dialects = [_dialect(lines, separator, column) for separator in _SEPARATORS]
-    return max(dialects, key=lambda dialect: (dialect.named, filled(dialect.rows[0]) if dialect.rows else 0))
+    return max(dialects, key=Dialect.rank)
 
 
 def _dialect(lines: Sequence[str], separator: str, column: str | None) -> Dialect:
@@ -52,7 +56,7 @@ def _dialect(lines: Sequence[str], separator: str, column: str | None) -> Dialec
     rows = [row for row in rows[place:] if filled(row)]
     if rows and len(rows[0]) > 1:
         options["skipinitialspace"] = all(name.startswith(" ") for name in rows[0][1:])
-    return Dialect(options, rows, named)
+    return Dialect(options, rows, named, place)
 
 
 def _has_stray_quotes(lines: Sequence[str]) -> bool:
@@ -71,8 +75,8 @@ def records(lines: Iterable[str], dialect: Dialect, name: str) -> Iterator[list[
             yield next(reader)
         except StopIteration:
             return
-        except csv.Error as error:
+        except csv.Error:
             raise EdosError(
-                f"{name}, row {number}: a quote is unclosed or misplaced ({error}). Quote the whole cell, "
+                f"{name}, row {number}: a quote is unclosed or misplaced. Quote the whole cell, "
                 'and write each quote in it as "".'
             ) from None

@@ -6,6 +6,7 @@ from typing import Any
 
 # Rows looked at to tell the header, the separator and the format.
 PREVIEW = 50
+_TITLE_ROWS = 4
 
 _TEXT_NAMES = (
     *("text", "body", "post", "comment", "content", "message", "tweet", "sentence", "selftext"),
@@ -29,7 +30,7 @@ def filled(cells: Sequence[Any]) -> int:
 def find_header(rows: Sequence[Sequence[Any]], column: str | None) -> tuple[int, bool]:
     """The header's place among a table's first rows, and whether it names a text column.
 
-    Above it may be titles: rows of one cell, or narrower rows, or any rows that a blank one sets apart.
+    Above it may be titles: a few rows of one cell, narrower rows, or any rows that a blank one sets apart.
     A post that merely says "comment" is not a header, since the real one above it is as wide.
     """
     names = {plain(name) for name in text_names(column)}
@@ -37,7 +38,7 @@ def find_header(rows: Sequence[Sequence[Any]], column: str | None) -> tuple[int,
     named = []
     for place, row in enumerate(rows):
         above = max(widths[:place], default=0)
-        is_top = above < widths[place] or not widths[place - 1]
+        is_top = above < widths[place] or not widths[place - 1] or (above == 1 and place <= _TITLE_ROWS)
         if is_top and any(cell is not None and plain(cell) in names for cell in row):
             named.append(place)
     if named:

@@ -108,6 +108,8 @@ def _open(
         from .workbook import records
 
         return _grid(records(stream, column, notes), name, "xlsx", column, notes)
+    if suffix in (".xls", ".xlsx", ".parquet"):
+        raise EdosError(f"{name} does not hold what its name says. Export it again, or rename it.")
 
     lines = stack.enter_context(closing(sources.lines(stream, name, sources.can_reread(source))))
     head = list(islice(lines, PREVIEW))
@@ -152,7 +154,7 @@ def _grid(
                     "Name every column, and quote cells that contain the separator."
                 )
             # In a table of one column, a lone empty cell is a post and not a gap.
-            if any(cell not in (None, "") for cell in cells) or len(cells) == len(columns) == 1:
+            if filled(cells) or len(cells) == len(columns) == 1:
                 yield Row(number, dict(zip(columns, chain(cells, [None] * len(columns)), strict=False)))
 
     return Table(name, format, columns, rows())

@@ -117,6 +117,8 @@ class Classifier:
         return evidence.explain(post, strength)
 
     def _vote(self, task: str, posts: list[str], memo: Memo) -> np.ndarray:
+        if not posts:
+            return np.empty((0, len(LABELS[task])))
         rule = self._saved.votes[task]
         logits = np.array([self._logits(name, task, posts, memo) for name in rule.members])
         return vote(logits, rule.voting, rule.weights)

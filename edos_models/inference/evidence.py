@@ -9,6 +9,7 @@ from ..model.windows import Windows
 from .prediction import Evidence
 
 MOST_WORDS = 5
+LEAST_SHARE = 0.1  # of the top word's weight
 
 # Pieces in the passage that is explained. Its cost is bounded, so a post's cost is linear in its length.
 PASSAGE = 48
@@ -23,7 +24,7 @@ PIECE = re.compile(
     re.VERBOSE,
 )
 
-# Removing one of these moves the score by breaking the sentence, and tells a reader nothing.
+# These tell a reader little, and passing over them saves half the work.
 FUNCTION_WORDS = frozenset(
     """a about am an and any are as at be been being but by can could did do does for from had has have he
     he's her hers him his how i i'm if in into is it it's its me my of on or our she she's so than that that's
@@ -43,19 +44,14 @@ def explain(text: str, strength: Callable[[list[str]], np.ndarray]) -> list[Evid
     passages = Windows.cut([list(range(len(pieces)))], PASSAGE, frame=(0, 0)).ids
     passage = passages[score(passages).argmax() if len(passages) > 1 else 0]
     words = [index for index in passage if pieces[index]["word"]]
-    words = [
-        index for index in words if pieces[index][0].lower().replace("’", "'") not in FUNCTION_WORDS
-    ] or words
+    content = [index for index in words if pieces[index][0].lower().replace("’", "'") not in FUNCTION_WORDS]
+    words = content or words
 
-    scores = score([passage, *([index for index in passage if index != word] for word in words)])
-    weights = scores[0] - scores[1:]
-    return [
-        Evidence(
-            pieces[words[rank]].start(),
-            pieces[words[rank]].end(),
-            pieces[words[rank]][0],
-            float(weights[rank]),
-        )
-        for rank in np.argsort(-weights, kind="stable")[:MOST_WORDS]
-        if weights[rank] > 0
+    whole, *without = score([passage, *([index for index in passage if index != word] for word in words)])
+    found = [
+        Evidence(piece.start(), piece.end(), piece[0], float(whole - rest))
+        for piece, rest in zip((pieces[index] for index in words), without, strict=True)
+        if rest < whole
     ]
+    found.sort(key=lambda word: -word.weight)
+    return [word for word in found[:MOST_WORDS] if word.weight >= LEAST_SHARE * found[0].weight]

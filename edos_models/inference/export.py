@@ -1,5 +1,6 @@
 """A member as a stock architecture and as ONNX, for use without this package."""
 
+import shutil
 import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,7 +22,7 @@ from ..model.packing import first_position
 from ..model.taxonomy import LABELS, columns
 from ..model.tokenization import EdosTokenizer
 from .runtime import open_session
-from .sources import SavedMember, find, loading
+from .sources import WEIGHTS, SavedMember, find, loading
 from .torch_engine import load_member
 
 # Stock heads are dense, tanh, linear. By model type: the names of the two layers, and the settings for that.
@@ -62,6 +63,7 @@ def export(model: str | Path | None, output: str | Path, task: str | None = None
         draft = Path(scratch, "draft")
         stock = stock_model(member, task)
         stock.save_pretrained(draft)
+        shutil.copymode(draft / "config.json", draft / WEIGHTS)  # safetensors lets only the owner read
         stock_tokenizer(member, saved).save_pretrained(draft)
         write_onnx(stock, draft / "model.onnx")
         check(draft, member, tokenizer, task)

@@ -6,15 +6,23 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 from tokenizers import Tokenizer
 
+from ..data.output import whole_file
+from ..model.taxonomy import columns
 from ..model.windows import Windows
+from .prediction import within_category
 from .runtime import open_session
 from .sources import SavedMember
+
+# int8 moves a logit by about 0.04. A post whose two best labels are nearer than this is scored again in fp32.
+MARGIN = 0.06
+
+# Below these log-odds of being sexist, a post's category and vector do not merit that time.
+HARMLESS = -1.0
 
 
 def suits(member: SavedMember) -> bool:
@@ -37,18 +45,40 @@ class FastEngine:
         self.tokenizer.encode_special_tokens = True
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
-        self.session = cached_session(member, self.tokenizer.encode("").ids)
+        self.int8, self.fp32 = cached_sessions(member, self.tokenizer.encode("").ids)
 
     def logits(self, texts: list[str]) -> np.ndarray:
         """[posts, classes of all its tasks]."""
         posts = [encoding.ids for encoding in self.tokenizer.encode_batch_fast(texts)]
         windows = Windows.cut(posts, self.config["window"], self.config["frame"])
-        with ThreadPoolExecutor(cores()) as pool:
-            logits = np.concatenate(list(pool.map(self._classify, windows.ids)))
-        return logits[windows.strongest(logits, self.config["tasks"])]
+        logits = classify(self.int8, windows.ids)
+        chosen = np.array(windows.strongest(logits, self.config["tasks"]))
+        again = chosen[close_calls(logits[chosen], self.config["tasks"])]
+        if len(again):
+            logits[again] = classify(self.fp32, [windows.ids[index] for index in again])
+        return logits[chosen]
 
-    def _classify(self, window: list[int]) -> np.ndarray:
-        return self.session.run(None, {"ids": np.array([window], dtype=np.int64)})[0]
+
+def classify(session: Any, windows: list[list[int]]) -> np.ndarray:
+    with ThreadPoolExecutor(cores()) as pool:
+        answers = pool.map(lambda ids: session.run(None, {"ids": np.array([ids], np.int64)})[0], windows)
+        return np.concatenate(list(answers))
+
+
+def close_calls(logits: np.ndarray, tasks: list[str]) -> np.ndarray:
+    """Which posts have a label that int8's rounding could have changed."""
+
+    def close(scores: np.ndarray) -> np.ndarray:
+        ranked = np.sort(scores)
+        return ranked[:, -1] - ranked[:, -2] < MARGIN
+
+    parts = {task: logits[:, at] for task, at in columns(tasks).items()}
+    finer = np.zeros(len(logits), dtype=bool)
+    for task in parts.keys() - {"a"}:
+        finer |= close(parts[task])
+    if "b" in parts and "c" in parts:
+        finer |= close(within_category(parts["b"], parts["c"]))
+    return close(parts["a"]) | (finer & (parts["a"][:, 1] > HARMLESS)) if "a" in parts else finer
 
 
 def cores() -> int:
@@ -59,22 +89,21 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def cached_session(member: SavedMember, frame: list[int]) -> Any:
-    """The graph is kept under a digest of all that it is made from, the code that builds it included."""
+def cached_sessions(member: SavedMember, frame: list[int]) -> list[Any]:
+    """The graphs are kept under a digest of all that they are made from, their builder's code included."""
     recipe = json.dumps([member.config, member.digest(), frame]).encode()
     key = hashlib.sha256(recipe + Path(__file__).with_name("graph.py").read_bytes()).hexdigest()
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "edos_models")  # noqa: PTH111
-    path = cache / f"{key[:32]}.onnx"
+    # Path.home() would raise for a user without one.
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    paths = [Path(home, "edos_models", f"{key[:32]}.{kind}.onnx") for kind in ("int8", "fp32")]
     with suppress(Exception):  # absent or damaged; ONNX Runtime's errors share no narrower base
-        return open_session(str(path))
+        return [open_session(str(path)) for path in paths]
 
     from .graph import build  # importing onnx takes longer than all the rest
 
-    graph = build(member, frame)
+    graphs = build(member, frame)
     with suppress(OSError):  # a read-only or full disk costs only time
-        cache.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=cache) as scratch:
-            draft = Path(scratch, path.name)
-            draft.write_bytes(graph)
-            draft.replace(path)
-    return open_session(graph)
+        for path, graph in zip(paths, graphs, strict=True):
+            with whole_file(path) as draft:
+                draft.write_bytes(graph)
+    return [open_session(graph) for graph in graphs]

@@ -1,4 +1,4 @@
-"""A BERT member with the last_hidden head, as an int8 graph for ONNX Runtime.
+"""A BERT member with the last_hidden head, as a graph for ONNX Runtime.
 
 The graph takes one window's token ids [1, length], so there is no padding and no mask, and the scales that
 it picks for activations owe nothing to any other post. It gives logits [1, classes of all tasks].
@@ -20,8 +20,8 @@ FIRST = [np.array([0]), np.array([1]), np.array([1])]  # the arguments with whic
 SMOOTHING = 0.6
 
 
-def build(member: SavedMember, frame: list[int]) -> bytes:
-    """Find the large channels in fp32, then quantise. Random tokens show them as well as posts do."""
+def build(member: SavedMember, frame: list[int]) -> tuple[bytes, bytes]:
+    """The graph in int8 and in fp32. Random tokens show which channels are large as well as posts do."""
     tensors = load_file(member.weights)
     plain = Graph(member.config, tensors, peaks=None)
     session = open_session(plain.serialise(list(plain.watched.values())))
@@ -33,7 +33,7 @@ def build(member: SavedMember, frame: list[int]) -> bytes:
         name: np.abs(states).max(axis=(0, 1, 2)) for name, states in zip(plain.watched, seen, strict=True)
     }
     quantised = Graph(member.config, tensors, peaks)
-    return quantised.serialise([quantised.logits])
+    return quantised.serialise([quantised.logits]), plain.serialise([plain.logits])
 
 
 class Graph:

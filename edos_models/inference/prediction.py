@@ -49,6 +49,10 @@ def decide(probabilities: dict[str, np.ndarray], threshold: float = 0.5) -> dict
     if "a" in labels:
         labels["a"] = (probabilities["a"][:, 1] >= threshold).astype(np.int64)
     if "b" in labels and "c" in labels:
-        within = labels["b"][:, None] == np.array(CATEGORY_OF)
-        labels["c"] = np.where(within, probabilities["c"], -1).argmax(axis=1)
+        labels["c"] = within_category(probabilities["b"], probabilities["c"]).argmax(axis=1)
     return labels
+
+
+def within_category(categories: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """The vectors' scores, with those outside each post's best category ruled out."""
+    return np.where(categories.argmax(axis=1)[:, None] == np.array(CATEGORY_OF), vectors, -np.inf)

@@ -54,7 +54,9 @@ class TorchEngine:
     def __init__(self, saved: SavedMember, device: torch.device) -> None:
         self.tokenizer = EdosTokenizer.wrap(**saved.tokenizer)
         self.member = load_member(saved)
-        self.dtype = torch.float32 if saved.small else fast_dtype(device)
+        # The first DeBERTa's attention mask overflows under autocast.
+        plain = saved.small or saved.config["backbone"]["model_type"] == "deberta"
+        self.dtype = torch.float32 if plain else fast_dtype(device)
         # Autocast would round these at every call. LayerNorm, residuals and the head stay in fp32.
         for module in self.member.backbone.modules():
             if isinstance(module, torch.nn.Linear):

@@ -159,6 +159,7 @@ def test_piped_input_comes_out_in_its_own_format(edos, keyword):
         ("predict --input in.csv --output out.doc", "format of out.doc is unknown"),
         ("predict --input in.csv --output out.csv --format jsonl", "named as csv"),
         ("predict --input in.csv --output out.csv", "interrupted"),
+        ("predict --input in.csv --output out.xlsx.gz", "compressed already"),
         ("push run", "--org"),
     ],
 )

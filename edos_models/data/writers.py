@@ -63,8 +63,11 @@ def write_csv(stream: Any, layout: Layout, rows: Rows, separator: str = ",") -> 
 
 
 def write_xlsx(stream: Any, layout: Layout, rows: Rows) -> None:
+    from zipfile import ZIP_DEFLATED, ZipFile
+
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
+    from openpyxl.writer.excel import ExcelWriter
 
     book = Workbook(write_only=True)
     sheet = book.create_sheet("posts")
@@ -87,7 +90,8 @@ def write_xlsx(stream: Any, layout: Layout, rows: Rows) -> None:
     finally:
         with suppress(OSError):
             sheet.close()  # Left to the garbage collector, it prints a traceback.
-    book.save(stream)
+    with ZipFile(stream, "w", ZIP_DEFLATED) as archive:  # So would the archive that `book.save` opens.
+        ExcelWriter(book, archive).write_data()
 
 
 def write_parquet(stream: Any, layout: Layout, rows: Rows) -> None:

@@ -84,6 +84,8 @@ def write(stream: Any, format: str, table: Table, results: Iterable[Scored], exp
 def format_of(output: str | Path | None, format: str | None) -> str | None:
     """The format that the output's name or the user asks for, if either does."""
     suffix = suffix_of(output or "").removeprefix(".").replace("ndjson", "jsonl")
+    if str(output).lower().endswith(".xlsx.gz"):
+        raise EdosError("An xlsx file is compressed already. Leave .gz out of its name.")
     if suffix in WRITERS and format not in (None, suffix):
         raise EdosError(f"{output} is named as {suffix}, but --format is {format}. Leave --format out.")
     if suffix and suffix not in WRITERS and not format:

@@ -1,10 +1,12 @@
 import csv
 import datetime
 import errno
+import gc
 import gzip
 import io
 import json
 import os
+import resource
 
 import openpyxl
 import pytest
@@ -38,6 +40,22 @@ def test_a_failure_leaves_the_earlier_result_and_no_draft(tmp_path, format, fail
         save(path, rows())
     assert path.read_text() == "earlier"
     assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize("room", [100, 3000])
+@pytest.mark.parametrize("format", WRITERS)
+def test_a_full_disk_is_one_error_that_names_the_output(tmp_path, format, room):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    rows = [{"text": f"{n**40:x}"} for n in range(room // 10)]
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    try:
+        with pytest.raises(OSError, match=f"out.{format}"):
+            save(tmp_path / f"out.{format}", rows)
+        gc.collect(1)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_replaced_file_keeps_its_permissions_and_its_links(tmp_path):

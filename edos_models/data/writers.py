@@ -87,11 +87,15 @@ def write_xlsx(stream: Any, layout: Layout, rows: Rows) -> None:
             if number > _EXCEL_ROWS:
                 raise EdosError(f"Excel holds {_EXCEL_ROWS:,} rows at most. Write .csv, .jsonl or .parquet.")
             sheet.append([cell(value, number) for value in values])
-    finally:
-        with suppress(OSError):
-            sheet.close()  # Left to the garbage collector, it prints a traceback.
-    with ZipFile(stream, "w", ZIP_DEFLATED) as archive:  # So would the archive that `book.save` opens.
-        ExcelWriter(book, archive).write_data()
+        with ZipFile(stream, "w", ZIP_DEFLATED) as archive:
+            ExcelWriter(book, archive).write_data()
+    except BaseException:
+        # What openpyxl leaves open prints a traceback when it is collected. So would `book.save`'s archive.
+        with suppress(Exception):
+            sheet.close()
+        with suppress(Exception):
+            sheet._writer.close()
+        raise
 
 
 def write_parquet(stream: Any, layout: Layout, rows: Rows) -> None:

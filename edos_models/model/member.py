@@ -31,7 +31,7 @@ class EdosMember(PreTrainedModel):
             raise ValueError(f"This model was trained for {config.tasks}, not for task {config.task!r}.")
         config.answer(config.task)  # `from_pretrained(task=...)` sets the task alone
         inner = AutoConfig.for_model(**config.backbone)
-        self.backbone = AutoModel.from_config(inner, trust_remote_code=False)
+        self.backbone = AutoModel.from_config(inner, dtype=torch.get_default_dtype(), trust_remote_code=False)
         if hasattr(self.backbone, "pooler"):
             self.backbone.pooler = None
         self.packs = inner.model_type in PACKABLE

@@ -19,6 +19,6 @@ def vote(logits: np.ndarray, voting: str, weights: Sequence[float] | None = None
     """Logits [members, posts, classes] to scores [posts, classes] that sum to one."""
     probabilities = softmax(logits)
     if voting == "weighted":
-        return np.average(probabilities, axis=0, weights=weights)
+        return np.average(probabilities, axis=0, weights=weights or [1] * len(logits))
     share = np.eye(logits.shape[-1])[logits.argmax(axis=-1)].mean(axis=0)
     return (1 - TIE_BREAK) * share + TIE_BREAK * probabilities.mean(axis=0)

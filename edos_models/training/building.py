@@ -60,7 +60,9 @@ def build(settings: MemberSettings, taught: Sequence[str]) -> tuple[EdosMember, 
         backbone, tokenizer = parent.backbone, EdosTokenizer.from_pretrained(source)
         tokenizer = EdosTokenizer.wrap(**tokenizer.describe() | {"normaliser": settings.normaliser})
     else:
-        backbone = AutoModel.from_pretrained(source, **WEIGHTS)
+        backbone, loading = AutoModel.from_pretrained(source, output_loading_info=True, **WEIGHTS)
+        if missing := sorted(key for key in loading["missing_keys"] if "pooler." not in key):
+            raise EdosError(f"The backbone {source} has no weights for {missing[0]}. Name another.")
         stock = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
         tokenizer, names = adapt(stock, settings.normaliser)
         embed(backbone, {tokenizer.convert_tokens_to_ids(token): ids for token, ids in names.items()})

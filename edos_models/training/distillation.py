@@ -33,16 +33,18 @@ def digest(texts: Sequence[str]) -> str:
     return hashlib.sha256("\0".join(texts).encode(errors="replace")).hexdigest()[:16]
 
 
-def transfer_texts(posts: Sequence[Post], unlabelled: Sequence[str], spliced: int) -> list[Post]:
+def transfer_texts(posts: Sequence[Post], spliced: int) -> list[str]:
     """The same arguments give the same texts, so a teacher's labels can be kept and found again."""
     random = Random(0)
-    texts = [post.text for post in posts] + list(unlabelled)
-    # Sexist posts hold the most to learn, and are the fewest.
-    sources = [post.text for post in posts for _ in range(3 if post.a else 1) if len(post.text) < 600]
+    texts = [post.text for post in posts]
+    # Labelled posts lie nearer the line than everyday ones, and the sexist ones are fewest.
+    sources = [
+        post.text for post in posts for _ in range({1: 12, 0: 4, None: 1}[post.a]) if len(post.text) < 600
+    ]
     if sources:
         texts += [retarget(text, random) for text in texts if len(text) < 300]
         texts += [splice(random.choice(sources), random.choice(sources), random) for _ in range(spliced)]
-    return [Post("", text, None, None, None) for text in dict.fromkeys(texts) if text.strip()]
+    return list(dict.fromkeys(texts))
 
 
 def teacher_labels(teacher: RunFolder, texts: list[str], settings: MemberSettings) -> np.ndarray:

@@ -27,7 +27,7 @@ def parser() -> argparse.ArgumentParser:
         help="a labelled file, or `sample` (default: $EDOS_DATA, else the official file, downloaded)",
     )
     add("--column", help="the column that holds the posts")
-    add("--label-column", help="the column that says whether a post is sexist")
+    add("--label-column", help="the column that holds the labels")
     add("--positive-label", help="that column's value for a sexist post")
     add("--task", choices=("a", "b", "c"), help="train for this task alone")
     add("--backbone", help="a Hub id, a folder or `builtin`, for every member")

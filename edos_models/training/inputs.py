@@ -15,7 +15,7 @@ class Inputs:
     splits: Splits
     columns: Columns
     extra: dict[str, list[Post]]
-    unlabelled: dict[str, list[str]]
+    unlabelled: dict[str, list[Post]]
     transfer: list[str]
 
     @classmethod
@@ -26,11 +26,11 @@ class Inputs:
         extra = {source: without(read_posts(source), held_out) for source in sources}
         unlabelled, transfer = {}, []
         if recipe.transfer:
-            unlabelled = {file: read_texts(file) for file in recipe.transfer.files}
+            unlabelled = {file: bare(read_texts(file)) for file in recipe.transfer.files}
             posts = splits.train + [post for posts in extra.values() for post in posts]
-            texts = [text for texts in unlabelled.values() for text in texts]
-            made = transfer_texts(posts, texts, recipe.transfer.spliced)
-            transfer = [post.text for post in without(made, held_out)]
+            posts += without([post for posts in unlabelled.values() for post in posts], held_out)
+            made = transfer_texts(posts, recipe.transfer.spliced)
+            transfer = [post.text for post in without(bare(made), held_out)]
         return cls(splits, columns, extra, unlabelled, transfer)
 
     def fingerprint(self) -> dict[str, Any]:
@@ -52,3 +52,7 @@ class Inputs:
             "extra": {Path(source).stem: len(posts) for source, posts in self.extra.items()},
             "transfer": {Path(source).stem: len(texts) for source, texts in self.unlabelled.items()},
         }
+
+
+def bare(texts: list[str]) -> list[Post]:
+    return [Post("", text, None, None, None) for text in texts if text.strip()]

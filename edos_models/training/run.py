@@ -50,6 +50,7 @@ def train(flags: list[str]) -> Path:
     hardware.tune()
     datasets.disable_progress_bars()
     transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity_error()  # every backbone would report its unused pretraining head
 
     inputs = Inputs.load(
         recipe, options.data, Columns(options.column, options.label_column, options.positive_label)

@@ -1,0 +1,72 @@
+"""Transfer text, its perturbed copies, and a student that learns from a run."""
+
+import shutil
+from random import Random
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from edos_models.data.labelled import Columns
+from edos_models.data.splits import load_splits
+from edos_models.training.distillation import lessons_from
+from edos_models.training.folder import RunFolder
+from edos_models.training.inputs import Inputs
+from edos_models.training.perturbing import bury, disguise, splice
+from edos_models.training.recipe import Transfer, load_recipe
+from edos_models.training.run import train
+
+posts = st.text(max_size=60).filter(str.split)
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(posts, posts, st.integers())
+def test_perturbing_any_post_leaves_a_post(post, other, seed):
+    assert splice(post, other, Random(seed)).strip()
+    assert disguise(post, Random(seed)).strip()
+    assert post in bury(post, [other], Random(seed))
+
+
+def test_copies_keep_the_plain_posts_label():
+    labels = np.zeros((20, 17), dtype=np.float32)
+    labels[:10, 1] = labels[10:, 0] = labels[:, 2] = 1
+    lessons = lessons_from([f"bad {n}" for n in range(10)] + [f"fine {n}" for n in range(10)], labels)
+    assert len(lessons.texts) > 20
+    assert (
+        lessons.targets[:, 1].tolist()
+        == lessons.targets[:, 2].tolist()
+        == ["bad" in t for t in lessons.texts]
+    )
+
+
+def test_dev_and_test_posts_never_reach_the_transfer_text(tmp_path):
+    splits = load_splits("sample")
+    held_out = [post.text for post in splits.dev + splits.test]
+    (tmp_path / "posts.txt").write_text("\n".join([*held_out, "an everyday remark"]), encoding="utf-8")
+    recipe = load_recipe("single")
+    recipe.transfer = Transfer([str(tmp_path / "posts.txt")], spliced=100)
+    transfer = Inputs.load(recipe, "sample", Columns()).transfer
+    (tmp_path / "posts.txt").write_text("an everyday remark")
+    assert "an everyday remark" in transfer
+    assert transfer == Inputs.load(recipe, "sample", Columns()).transfer
+
+
+def test_a_student_learns_its_teachers_answers(run, backbones, tmp_path):
+    teacher = shutil.copytree(run, tmp_path / "teacher")
+
+    flags = (
+        f"--recipe single --data sample --backbone {backbones['roberta']} --teacher {teacher} --max_steps 1"
+    )
+    train([*flags.split(), "--output_dir", str(tmp_path / "first")])
+    (path,) = teacher.glob("transfer/*/mean.npy")
+    labels = np.load(path)
+    assert labels.astype(float).sum(axis=1) == pytest.approx(3, abs=0.01)
+
+    # With its labels kept, a teacher needs no weights. This one now calls every post a threat.
+    shutil.rmtree(teacher / "members")
+    np.save(path, np.tile(np.eye(17)[[1, 2, 6]].sum(axis=0), (len(labels), 1)))
+    student = train(
+        [*flags.split(), *f"--max_steps 15 --learning_rate 1e-3 --output_dir {tmp_path}/second".split()]
+    )
+    assert (RunFolder(student).load_logits("roberta-last-hidden-joint", "dev")["c"].argmax(axis=1) == 0).all()

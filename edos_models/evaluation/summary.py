@@ -48,7 +48,7 @@ def threshold_note(search: dict[str, Any]) -> str:
     if not (found := search["found"]):
         return f"No threshold gives {goal} on these posts."
     return (
-        f"For {goal}, use --threshold {found['threshold']:.4f}: "
+        f"For {goal}, predict with --threshold {found['threshold']:.4f}: "
         f"on these posts, precision is {found['precision']:.1%} and recall {found['recall']:.1%}."
     )
 

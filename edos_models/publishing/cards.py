@@ -51,15 +51,16 @@ def write_cards(run: str | Path, directory: str | Path, org: str = "ORG") -> Non
 
 def card(record: dict[str, Any], name: str, repo_id: str) -> str:
     """The card of the member or ensemble that has this name in the record."""
-    if ensemble := None if name in record["members"] else record["ensembles"][name[-1]]:
-        members = {member: record["members"][member] for member in ensemble["members"]}
-        tasks = [name[-1]]
-        by_split = {split: {name[-1]: ensemble[split]} for split in ("dev", "test") if ensemble[split]}
-    else:
-        members = {name: (by_split := record["members"][name])}
+    if name in record["members"]:
+        ensemble, members = None, {name: record["members"][name]}
         tasks = [task for task in TASKS if members[name]["settings"]["task"] in (task, "joint")]
-    split = "test" if by_split.get("test") else "dev"
-    scores = by_split.get(split, {})
+        dev, test = members[name]["dev"], members[name]["test"]
+    else:
+        task = name.removeprefix("ensemble-")
+        ensemble, tasks = record["ensembles"][task], [task]
+        members = {member: record["members"][member] for member in ensemble["members"]}
+        dev, test = ({task: ensemble[split]} if ensemble[split] else {} for split in ("dev", "test"))
+    split, scores = ("test", test) if test else ("dev", dev)
     used = {source for member in members.values() for source in member["settings"].get("extra", [])}
     backbones = sorted({member["settings"]["backbone"] for member in members.values()})
     metadata = ModelCardData(

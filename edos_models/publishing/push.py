@@ -34,7 +34,7 @@ def push(source: str | Path, org: str, public: bool = False, dry_run: bool = Fal
                 f"The Hub refused access to {org}. Run `hf auth login` with a token that can write there."
             ) from error
         cause = " ".join(str(error).split())
-        raise EdosError(f"The push stopped: {cause} Run the same command again to finish it.") from error
+        raise EdosError(f"The push stopped ({cause}). Run the same command again to finish it.") from error
     return repos
 
 

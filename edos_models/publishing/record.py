@@ -13,7 +13,7 @@ PROSE = ("description", "hardware")
 
 
 def read_record(run: Path) -> dict[str, Any]:
-    """The run's metrics, with each local path cut down to its last part."""
+    """The run's metrics, without a token and with each local path cut down to its last part."""
     if not run.is_dir():
         raise EdosError(
             f"There is no folder {run}. Name a run's --output_dir, one of its models, or builtin."
@@ -21,9 +21,12 @@ def read_record(run: Path) -> dict[str, Any]:
     # Training writes this file last.
     if not (run / "metrics.json").is_file():
         raise EdosError(f"{run} is not a finished run: it has no metrics.json. Finish its training first.")
-    record = json.loads((run / "metrics.json").read_text(encoding="utf-8"))
-    check_format(record)
-    return _without_paths(record)
+    try:
+        record = json.loads((run / "metrics.json").read_bytes())
+        check_format(record)
+    except ValueError as error:
+        raise EdosError(f"Cannot read {run / 'metrics.json'}. {error}") from error
+    return _scrubbed(record)
 
 
 def model_folders(run: Path, record: dict[str, Any]) -> dict[str, Path]:
@@ -32,11 +35,11 @@ def model_folders(run: Path, record: dict[str, Any]) -> dict[str, Path]:
     return members | {f"ensemble-{task}": run / f"ensemble-{task}" for task in record["ensembles"]}
 
 
-def _without_paths(value: Any, key: str = "") -> Any:
+def _scrubbed(value: Any, key: str = "") -> Any:
     if isinstance(value, dict):
-        return {name: _without_paths(item, name) for name, item in value.items()}
+        return {name: _scrubbed(item, name) for name, item in value.items() if name != "hub_token"}
     if isinstance(value, list):
-        return [_without_paths(item, key) for item in value]
+        return [_scrubbed(item, key) for item in value]
     if not isinstance(value, str) or key in PROSE:
         return value
     if key == "backbone" and HUB_ID.fullmatch(value) and not Path(value).exists():

@@ -16,8 +16,7 @@ from .record import model_folders, read_record
 
 # Nothing else in a model's folder is uploaded.
 MEMBER_FILES = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
-MEMBERS_FILE = "member_tokenizers.json"
-ENSEMBLE_FILES = (*MEMBER_FILES, MEMBERS_FILE)
+ENSEMBLE_FILES = (*MEMBER_FILES, "member_tokenizers.json")
 
 
 @dataclass(frozen=True)
@@ -48,9 +47,12 @@ def plan(source: str | Path, org: str) -> list[Repo]:
 
 
 def _run_of(folder: Path) -> Path:
-    if folder.parent.name == "members":
-        return folder.parents[1]
-    return folder.parent if (folder / MEMBERS_FILE).is_file() else folder
+    if not (folder / "config.json").is_file():
+        return folder
+    run = folder.parents[1] if folder.parent.name == "members" else folder.parent
+    if not (run / "recipe.json").is_file():
+        raise EdosError(f"{folder} is outside any run, so it can have no card. Upload it with `hf upload`.")
+    return run
 
 
 def _repo(record: dict[str, Any], name: str, folder: Path, repo_id: str) -> Repo:

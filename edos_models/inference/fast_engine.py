@@ -60,9 +60,15 @@ class FastEngine:
 
 
 def classify(session: Any, windows: list[list[int]]) -> np.ndarray:
-    with ThreadPoolExecutor(cores()) as pool:
-        answers = pool.map(lambda ids: session.run(None, {"ids": np.array([ids], np.int64)})[0], windows)
-        return np.concatenate(list(answers))
+    def share(start: int) -> list[np.ndarray]:
+        return [
+            session.run(None, {"ids": np.array([ids], np.int64)})[0] for ids in windows[start : start + step]
+        ]
+
+    workers = cores()
+    step = min(32, len(windows) // (2 * workers) + 1)  # few hand-overs, yet work for every core
+    with ThreadPoolExecutor(workers) as pool:
+        return np.concatenate([row for rows in pool.map(share, range(0, len(windows), step)) for row in rows])
 
 
 def close_calls(logits: np.ndarray, tasks: list[str]) -> np.ndarray:
@@ -95,9 +101,9 @@ def cached_sessions(member: SavedMember, frame: list[int]) -> list[Any]:
     key = hashlib.sha256(recipe + Path(__file__).with_name("graph.py").read_bytes()).hexdigest()
     # Path.home() would raise for a user without one.
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    paths = [Path(home, "edos_models", f"{key[:32]}.{kind}.onnx") for kind in ("int8", "fp32")]
+    paths = [Path(home, "edos_models", f"{key[:32]}.{kind}.onnx") for kind in ("int8", "fp32", "probe")]
     with suppress(Exception):  # absent or damaged; ONNX Runtime's errors share no narrower base
-        return [open_session(str(path)) for path in paths]
+        return open_sessions(*map(str, paths))
 
     from .graph import build  # importing onnx takes longer than all the rest
 
@@ -106,4 +112,10 @@ def cached_sessions(member: SavedMember, frame: list[int]) -> list[Any]:
         for path, graph in zip(paths, graphs, strict=True):
             with whole_file(path) as draft:
                 draft.write_bytes(graph)
-    return [open_session(graph) for graph in graphs]
+    return open_sessions(*graphs)
+
+
+def open_sessions(int8: bytes | str, fp32: bytes | str, probe: bytes | str) -> list[Any]:
+    """x86 without VNNI saturates sums of signed products. Machines can share a cache, so ask each time."""
+    (ones,) = open_session(probe).run(None, {"ids": np.ones((1, 8), np.int64)})
+    return [open_session(int8, unsigned=not np.allclose(ones, 1)), open_session(fp32)]

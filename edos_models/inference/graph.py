@@ -20,31 +20,72 @@ FIRST = [np.array([0]), np.array([1]), np.array([1])]  # the arguments with whic
 SMOOTHING = 0.6
 
 
-def build(member: SavedMember, frame: list[int]) -> tuple[bytes, bytes]:
-    """The graph in int8 and in fp32. Random tokens show which channels are large as well as posts do."""
+def build(member: SavedMember, frame: list[int]) -> tuple[bytes, bytes, bytes]:
+    """The graph in int8, the graph in fp32, and a probe of the CPU's 8-bit arithmetic."""
     tensors = load_file(member.weights)
-    plain = Graph(member.config, tensors, peaks=None)
+    plain = BertGraph(member.config, tensors, peaks=None)
     session = open_session(plain.serialise(list(plain.watched.values())))
     vocabulary = len(tensors["backbone.embeddings.word_embeddings.weight"])
-    probes = np.random.RandomState(0).randint(vocabulary, size=(16, 1, min(32, member.config["window"])))
-    probes[..., 0], probes[..., -1] = frame  # [CLS] and [SEP] have the largest of all
-    seen = zip(*(session.run(None, {"ids": probe}) for probe in probes), strict=True)
+    # Random tokens show which channels are large as well as posts do.
+    samples = np.random.RandomState(0).randint(vocabulary, size=(16, 1, min(32, member.config["window"])))
+    samples[..., 0], samples[..., -1] = frame  # [CLS] and [SEP] have the largest of all
+    seen = zip(*(session.run(None, {"ids": sample}) for sample in samples), strict=True)
     peaks = {
         name: np.abs(states).max(axis=(0, 1, 2)) for name, states in zip(plain.watched, seen, strict=True)
     }
-    quantised = Graph(member.config, tensors, peaks)
-    return quantised.serialise([quantised.logits]), plain.serialise([plain.logits])
+    quantised = BertGraph(member.config, tensors, peaks)
+    return quantised.serialise([quantised.logits]), plain.serialise([plain.logits]), probe()
+
+
+def probe() -> bytes:
+    """Averages ones with the largest 8-bit products. The answer is all ones unless their sums saturate."""
+    graph = Graph()
+    ones = graph.op("Expand", graph.op("Cast", "ids", to=TensorProto.FLOAT), np.array([8, 8]))
+    return graph.serialise(
+        [graph.int8_linear(ones, np.full((16, 8), 1 / 8, np.float32), np.zeros(16, np.float32))]
+    )
 
 
 class Graph:
+    def __init__(self) -> None:
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+
+    def op(self, kind: str, *inputs: str | np.ndarray | np.float32, **attributes: Any) -> str:
+        """Add a node, and return the name of its output. An input is a name or a constant."""
+        names = []
+        for given in inputs:
+            if not isinstance(given, str):
+                self.constants.append(numpy_helper.from_array(np.asarray(given), f"c{len(self.constants)}"))
+            names.append(given if isinstance(given, str) else self.constants[-1].name)
+        self.nodes.append(helper.make_node(kind, names, [f"n{len(self.nodes)}"], **attributes))
+        return self.nodes[-1].output[0]
+
+    def serialise(self, outputs: list[str]) -> bytes:
+        graph = helper.make_graph(
+            self.nodes,
+            "edos",
+            [helper.make_tensor_value_info("ids", TensorProto.INT64, [1, "length"])],
+            [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
+            self.constants,
+        )
+        versions = [helper.make_opsetid("", 23), helper.make_opsetid(CONTRIB, 1)]
+        return helper.make_model(graph, opset_imports=versions, ir_version=11).SerializeToString()
+
+    def int8_linear(self, hidden: str, weight: np.ndarray, bias: np.ndarray) -> str:
+        steps = np.maximum(np.abs(weight).max(axis=1), 1e-12) / 127
+        integers = np.rint(weight.T / steps).astype(np.int8)
+        return self.op("DynamicQuantizeMatMul", hidden, integers, steps, "", bias, domain=CONTRIB)
+
+
+class BertGraph(Graph):
     """`peaks` holds each LayerNorm's largest output per channel. Without them, the graph is in fp32."""
 
     def __init__(
         self, config: dict[str, Any], tensors: dict[str, np.ndarray], peaks: dict[str, np.ndarray] | None
     ) -> None:
+        super().__init__()
         self.backbone, self.tensors, self.peaks = config["backbone"], tensors, peaks
-        self.nodes: list[Any] = []
-        self.constants: list[Any] = []
         self.watched: dict[str, str] = {}
 
         hidden = self.embed()
@@ -103,9 +144,7 @@ class Graph:
             bias = np.zeros(len(weight), np.float32)
         if self.peaks is None:
             return self.op("Add", self.op("MatMul", hidden, weight.T), bias)
-        steps = np.maximum(np.abs(weight).max(axis=1), 1e-12) / 127
-        integers = np.rint(weight.T / steps).astype(np.int8)
-        return self.op("DynamicQuantizeMatMul", hidden, integers, steps, "", bias, domain=CONTRIB)
+        return self.int8_linear(hidden, weight, bias)
 
     def norm(self, name: str, hidden: str, residual: str) -> str:
         total = self.op("Add", hidden, residual)
@@ -116,24 +155,3 @@ class Graph:
         return self.tensors[f"{name}.weight"].astype(np.float32), self.tensors[f"{name}.bias"].astype(
             np.float32
         )
-
-    def op(self, kind: str, *inputs: str | np.ndarray | np.float32, **attributes: Any) -> str:
-        """Add a node, and return the name of its output. An input is a name or a constant."""
-        names = []
-        for given in inputs:
-            if not isinstance(given, str):
-                self.constants.append(numpy_helper.from_array(np.asarray(given), f"c{len(self.constants)}"))
-            names.append(given if isinstance(given, str) else self.constants[-1].name)
-        self.nodes.append(helper.make_node(kind, names, [f"n{len(self.nodes)}"], **attributes))
-        return self.nodes[-1].output[0]
-
-    def serialise(self, outputs: list[str]) -> bytes:
-        graph = helper.make_graph(
-            self.nodes,
-            "edos",
-            [helper.make_tensor_value_info("ids", TensorProto.INT64, [1, "length"])],
-            [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs],
-            self.constants,
-        )
-        versions = [helper.make_opsetid("", 23), helper.make_opsetid(CONTRIB, 1)]
-        return helper.make_model(graph, opset_imports=versions, ir_version=11).SerializeToString()

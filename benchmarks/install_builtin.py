@@ -20,6 +20,7 @@ def main() -> None:
     options = parser.parse_args()
     (member,) = (options.run / "members").iterdir()
     EdosMember.from_pretrained(member, dtype=torch.float16).save_pretrained(options.output)
+    shutil.copymode(options.output / "config.json", options.output / "model.safetensors")
     for code in options.output.glob("*.py"):
         code.unlink()
     # The weights are stored in half precision, but load in full: few CPUs are fast in fp16.

@@ -36,7 +36,9 @@ def predict(options: Namespace) -> None:
         if not format and (on_screen or (options.posts and output is None)):
             format = "table"
         stream = stack.enter_context(open_output(output))
-        classifier = Classifier.from_pretrained(options.model, device=options.device)
+        # A few posts are scored before torch could even be imported to start a GPU.
+        device = options.device or ("cpu" if options.posts else None)
+        classifier = Classifier.from_pretrained(options.model, device=device)
         results = files.score(table, classifier, options.threshold, options.explain)
         if options.input and not on_screen:  # On a screen the rows show the progress themselves.
             from tqdm import tqdm

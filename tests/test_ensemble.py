@@ -9,7 +9,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from transformers import AutoConfig, pipeline
+from transformers import AutoModelForSequenceClassification, pipeline
 
 import edos_models
 from edos_models.model.taxonomy import LABELS
@@ -54,10 +54,9 @@ def mixed(backbones, tmp_path_factory):
     return train([*flags.split(), "--output_dir", str(folder / "run")])
 
 
-def scores(model, posts, batch_size=1, **options):
-    answers = pipeline("text-classification", model=str(model), **options)(
-        posts, top_k=None, batch_size=batch_size
-    )
+def scores(folder, posts, batch_size=1, model=None):
+    classify = pipeline("text-classification", model=model or str(folder), tokenizer=str(folder))
+    answers = classify(posts, top_k=None, batch_size=batch_size)
     return np.array([[s["score"] for s in sorted(answer, key=lambda s: s["label"])] for answer in answers])
 
 
@@ -65,7 +64,7 @@ def scores(model, posts, batch_size=1, **options):
 def test_the_pipeline_gives_the_weighted_mean_of_the_members(mixed, batch_size):
     chosen = json.loads((mixed / "metrics.json").read_text())["ensembles"]["b"]
     members = [
-        scores(folder, POSTS, config=AutoConfig.from_pretrained(folder, task="b"))
+        scores(folder, POSTS, model=AutoModelForSequenceClassification.from_pretrained(folder, task="b"))
         for folder in (mixed / "members" / name for name in chosen["members"])
     ]
     assert len(members) == 3

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from edos_models.model.heads import HEADS
 from edos_models.model.member import EdosMember
-from edos_models.model.packing import pack
+from edos_models.model.packing import drop, pack
 from edos_models.model.taxonomy import LABELS
 from edos_models.model.windows import Windows
 from edos_models.training.building import build
@@ -68,6 +68,16 @@ def test_packing_changes_neither_logits_nor_gradients(backbones, architecture, h
     torch.testing.assert_close(*results)
 
 
+def test_the_bf16_attention_and_cpu_dropout_match_the_stock_ones(backbones):
+    model, tokenizer = new_member(backbones["roberta"])
+    ids = tokenizer(POSTS[:3] * 3)["input_ids"]
+    with torch.autocast("cpu", torch.bfloat16):
+        rounded = model.score(ids)
+    torch.testing.assert_close(rounded, model.score(ids), atol=0.01, rtol=0)
+    dropped = drop(torch.ones(301, 333), 0.1)
+    assert [(dropped == 0).float().mean(), dropped.mean()] == pytest.approx([0.1, 1], abs=0.005)
+
+
 @settings(derandomize=True, max_examples=50, deadline=None)
 @given(st.lists(st.lists(st.integers(1, 99), min_size=1, max_size=40), min_size=1, max_size=30))
 def test_packing_places_every_token_once(posts):
@@ -96,6 +106,14 @@ def test_a_long_post_gets_the_logits_of_its_most_sexist_window(backbones):
     each = model.score(Windows.cut([ids], 48, (1, 1)).ids)
     assert len(ids) > 512
     torch.testing.assert_close(model.score([ids])[0], each[each[:, 1].argmax()])
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_every_backbone_trains_in_bf16(backbones, architecture):
+    model, tokenizer = new_member(backbones[architecture], head="bi_lstm")
+    with torch.autocast("cpu", torch.bfloat16):
+        model.train().score(tokenizer(POSTS)["input_ids"]).sum().backward()
+    assert model.backbone.get_input_embeddings().weight.grad.norm() > 0
 
 
 def test_a_joint_member_answers_the_task_that_it_is_loaded_for(member):

@@ -49,6 +49,7 @@ def test_flags_beat_members_and_members_beat_defaults(tmp_path):
         ("members: [{grid: {head: bi_lstm}}]", "needs a list"),
         ("vote: {voting: loudest}", "`voting` must be"),
         ("vote: {min_macro_f1: {a: 80}}", "fractions"),
+        ("defaults: {hub_token: secret}", "uploads nothing"),
         ("members: []", "no members"),
         ("members: [", "while parsing"),
         ("", "must be a mapping"),

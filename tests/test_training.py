@@ -44,11 +44,12 @@ def metrics(run):
     return json.loads((run / "metrics.json").read_text())
 
 
-def test_a_run_learns_and_leaves_only_its_results(run):
+def test_a_run_leaves_only_its_results(run):
     assert sorted(path.name for path in run.glob("[!.]*")) == [
         "ensemble-a", "ensemble-b", "ensemble-c", "logits", "members", "metrics.json", "recipe.json",
     ]  # fmt: skip
     assert len(metrics(run)["members"]) == 4
+    assert len({path.stat().st_mode for path in run.glob("**/[cm]o*.*")}) == 1
     assert metrics(run)["ensembles"]["c"]["test"]["posts"] == sum(p.a for p in load_splits("sample").test)
 
 

@@ -34,14 +34,8 @@ def pick_device(name: str | None) -> torch.device:
 
 def load_member(saved: SavedMember) -> EdosMember:
     """In fp32. Unlike `from_pretrained`, it opens no other file, and fails if a tensor is missing."""
-    # An attention implementation can be the name of a Hub repo whose code would be run.
-    config, backbone = (
-        {key: value for key, value in part.items() if "_implementation" not in key}
-        for part in (saved.config, saved.config["backbone"])
-    )
-    config["backbone"] = backbone
     with BUILDING, no_init_weights():
-        member = EdosMember(EdosConfig(**config))
+        member = EdosMember(EdosConfig(**saved.config))
     with safe_open(saved.weights, "pt") as file:
         names = [name for name in file.keys() if name.startswith(saved.prefix)]  # noqa: SIM118 (not a dict)
         member.load_state_dict({name.removeprefix(saved.prefix): file.get_tensor(name) for name in names})
@@ -54,9 +48,7 @@ class TorchEngine:
     def __init__(self, saved: SavedMember, device: torch.device) -> None:
         self.tokenizer = EdosTokenizer.wrap(**saved.tokenizer)
         self.member = load_member(saved)
-        # The first DeBERTa's attention mask overflows under autocast.
-        plain = saved.small or saved.config["backbone"]["model_type"] == "deberta"
-        self.dtype = torch.float32 if plain else fast_dtype(device)
+        self.dtype = fast_dtype(device) if self.member.autocasts and not saved.small else torch.float32
         # Autocast would round these at every call. LayerNorm, residuals and the head stay in fp32.
         for module in self.member.backbone.modules():
             if isinstance(module, torch.nn.Linear):

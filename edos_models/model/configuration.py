@@ -12,12 +12,17 @@ from .limits import FORMAT_VERSION, check_format
 from .taxonomy import LABELS, TASKS
 
 
+def codeless(config: dict[str, Any]) -> dict[str, Any]:
+    """An attention implementation can be the name of a Hub repo, whose code would be run."""
+    return {key: value for key, value in config.items() if "_implementation" not in key}
+
+
 class TaskConfig(PreTrainedConfig):
     """`task` is the one that the model's `logits` answer."""
 
     def __init__(self, task: str = "a", **kwargs: Any) -> None:
         check_format(kwargs)
-        super().__init__(**kwargs)
+        super().__init__(**codeless(kwargs))
         self.format_version = FORMAT_VERSION
         self.answer(task)
 
@@ -41,7 +46,7 @@ class EdosConfig(TaskConfig):
         **kwargs: Any,
     ) -> None:
         super().__init__(**{"task": tasks[0], **kwargs})
-        self.backbone = backbone or {}
+        self.backbone = codeless(backbone or {})
         self.head = head
         self.tasks = list(tasks)
         self.window = window

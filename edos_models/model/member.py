@@ -1,6 +1,7 @@
 """A member: a backbone, a pooling head, and a classifier for one task or for all three."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -31,11 +32,14 @@ class EdosMember(PreTrainedModel):
             raise ValueError(f"This model was trained for {config.tasks}, not for task {config.task!r}.")
         config.answer(config.task)  # `from_pretrained(task=...)` sets the task alone
         inner = AutoConfig.for_model(**config.backbone)
-        self.backbone = AutoModel.from_config(inner, dtype=torch.get_default_dtype(), trust_remote_code=False)
+        self.backbone = AutoModel.from_config(inner, trust_remote_code=False)
+        for parameter in self.backbone.parameters():  # XLNet makes fp32 weights whatever dtype is asked for
+            parameter.data = parameter.data.to(torch.get_default_dtype())
         if hasattr(self.backbone, "pooler"):
             self.backbone.pooler = None
         self.packs = inner.model_type in PACKABLE
-        self.head = HEADS[config.head](inner.num_hidden_layers, inner.hidden_size, config.window)
+        self.autocasts = inner.model_type != "deberta"  # the first DeBERTa's mask overflows in half precision
+        self.head: Any = HEADS[config.head](inner.num_hidden_layers, inner.hidden_size, config.window)
         self.dropout = nn.Dropout(config.dropout)
         classes = sum(len(LABELS[task]) for task in config.tasks)
         self.classifier = nn.Linear(self.head.width, classes - ("a" in config.tasks))
@@ -93,7 +97,8 @@ class EdosMember(PreTrainedModel):
         ids = pad_sequence([torch.tensor(window) for window in windows], True, pad).to(self.device)
         lengths = torch.tensor([len(window) for window in windows], device=self.device)
         mask = torch.arange(ids.shape[1], device=self.device) < lengths[:, None]
-        output = self.backbone(input_ids=ids, attention_mask=mask.long(), output_hidden_states=True)
+        with nullcontext() if self.autocasts else torch.autocast(self.device.type, enabled=False):
+            output = self.backbone(input_ids=ids, attention_mask=mask.long(), output_hidden_states=True)
         layers = [*output.hidden_states[:-1], output.last_hidden_state][-self.head.depth :]
         cls = 0 if self.config.frame[0] else lengths - 1  # XLNet's CLS token comes last
         return torch.stack([layer[torch.arange(len(windows)), cls] for layer in layers])

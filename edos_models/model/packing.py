@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.functional import dropout, scaled_dot_product_attention
 from transformers import PreTrainedModel
 
 PACKABLE = ("bert", "roberta", "xlm-roberta")
@@ -71,10 +71,30 @@ def attend(layer: torch.nn.Module, hidden: Tensor, mask: Tensor) -> Tensor:
         project(hidden).unflatten(-1, (own.num_attention_heads, -1)).transpose(1, 2)
         for project in (own.query, own.key, own.value)
     )
-    context = scaled_dot_product_attention(query, key, value, mask, own.dropout.p if own.training else 0.0)
+    rate = own.dropout.p if own.training else 0.0
+    if (
+        query.is_cpu and query.dtype == torch.bfloat16
+    ):  # on short rows, several times the fused kernel's speed
+        scores = torch.where(mask, (query * query.shape[-1] ** -0.5) @ key.mT, -torch.inf)
+        context = drop(scores.softmax(dim=-1), rate) @ value
+    else:
+        context = scaled_dot_product_attention(query, key, value, mask, rate)
     return context.transpose(1, 2).flatten(2)
 
 
 def finish(layer: torch.nn.Module, context: Tensor, hidden: Tensor) -> Tensor:
-    hidden = layer.attention.output(context, hidden)
-    return layer.output(layer.intermediate(hidden), hidden)
+    hidden = add(layer.attention.output, context, hidden)
+    return add(layer.output, layer.intermediate(hidden), hidden)
+
+
+def add(output: torch.nn.Module, update: Tensor, hidden: Tensor) -> Tensor:
+    return output.LayerNorm(hidden + drop(output.dense(update), output.dropout.p if output.training else 0.0))
+
+
+def drop(values: Tensor, rate: float) -> Tensor:
+    """Dropout. On a CPU the random numbers are the cost, so each serves four values."""
+    if not (rate and values.is_cpu):
+        return dropout(values, rate)
+    bits = torch.empty(values.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
+    kept = bits.view(torch.int16)[: values.numel()].view(values.shape) >= int((rate - 0.5) * 2**16)
+    return values * (kept.to(values.dtype) / (1 - rate))

@@ -67,7 +67,7 @@ class EdosEnsembleTokenizer(TokenizersBackend):
     def __init__(
         self, members: list[dict[str, str]] | None = None, members_file: str = MEMBERS_FILE, **kwargs: Any
     ) -> None:
-        super().__init__(**kwargs)
+        super().__init__(**kwargs | {"split_special_tokens": True})
         self.descriptions = members or json.loads(Path(members_file).read_text(encoding="utf-8"))
         keys = [tuple(description.values()) for description in self.descriptions]
         distinct = {key: EdosTokenizer.wrap(*key) for key in set(keys)}

@@ -93,8 +93,6 @@ def save_ensemble(
         output
     )
     if twin:
-        with (
-            suppress(OSError),
-            whole(output / "model.safetensors") as link,
-        ):  # some file systems have no links
+        # Where the file system has no links, the copy stays.
+        with suppress(OSError), whole(output / "model.safetensors") as link:
             link.hardlink_to(twin / "model.safetensors")

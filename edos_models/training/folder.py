@@ -77,7 +77,7 @@ class RunFolder:
             draft.open("w", encoding="utf-8", newline="") as file,
         ):
             writer = csv.writer(file, lineterminator="\n")
-            writer.writerow(["id", "sexist", *(label for task in tasks for label in LABELS[task])])
+            writer.writerow(["id", "gold_sexist", *(label for task in tasks for label in LABELS[task])])
             for post, row in zip(posts, logits, strict=True):
                 writer.writerow([post.id, post.a, *(f"{logit:.3f}" for logit in row)])
 
@@ -97,6 +97,8 @@ def whole(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     shutil.rmtree(draft, ignore_errors=True)
     yield draft
+    for weights in draft.glob("*.safetensors"):  # safetensors would let only the owner read them
+        shutil.copymode(draft / "config.json", weights)
     draft.replace(path)
 
 

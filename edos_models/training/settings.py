@@ -67,7 +67,7 @@ class MemberSettings(TrainingArguments):
             )
             > 0,
             "gradient_accumulation_steps must be at least 1": self.gradient_accumulation_steps > 0,
-            "push_to_hub would upload checkpoints, so use `edos push`": not self.push_to_hub,
+            "training uploads nothing; publish with `edos push`": not (self.push_to_hub or self.hub_token),
         }
         for rule, holds in rules.items():
             if not holds:

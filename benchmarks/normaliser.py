@@ -1,6 +1,5 @@
-"""The `paper` normaliser beside stock ekphrasis, on the training posts: python benchmarks/normaliser.py"""
+"""Stock ekphrasis, for speed.py to time beside the `paper` normaliser."""
 
-import time
 import warnings
 from collections.abc import Callable
 from unittest.mock import patch
@@ -8,7 +7,7 @@ from unittest.mock import patch
 from ekphrasis.classes.preprocessor import TextPreProcessor
 from ekphrasis.classes.tokenizer import SocialTokenizer
 
-from edos_models.model.paper import clean, normalise
+from edos_models.model.paper import clean
 from edos_models.model.paper_words import pair_counts, word_counts
 
 
@@ -36,24 +35,3 @@ def plain_ekphrasis() -> Callable[[str], str]:
         return " ".join(tokens).replace("[ url ]", "[url]").replace("[ user ]", "[user]")
 
     return plain
-
-
-def main() -> None:
-    from edos_models.data.splits import load_splits
-
-    posts = [post.text for post in load_splits(None).train]
-    outputs, seconds = [], []
-    for name, normaliser in [("plain ekphrasis", plain_ekphrasis()), ("paper", normalise)]:
-        normaliser("#loadcounts sooo")  # start-up is not timed on either side
-        start = time.process_time()
-        outputs.append([normaliser(post) for post in posts])
-        seconds.append(time.process_time() - start)
-        print(f"{name}: {len(posts) / seconds[-1]:,.0f} posts per CPU second")
-    same = sum(stock == ours for stock, ours in zip(*outputs, strict=True))
-    print(
-        f"{seconds[0] / seconds[1]:.1f}x; the same output on {same / len(posts):.1%} of {len(posts):,} posts"
-    )
-
-
-if __name__ == "__main__":
-    main()

@@ -73,7 +73,7 @@ def run(backbones, tmp_path_factory):
     from edos_models.training.run import train
 
     folder = tmp_path_factory.mktemp("run")
-    flags = "--data sample --num_train_epochs 3 --learning_rate 3e-3 --negatives 1 --bf16 false --disable_tqdm true"
+    flags = "--data sample --num_train_epochs 3 --learning_rate 3e-3 --negatives 1 --bf16 false"
     return train([*flags.split(), "--backbone", str(backbones["bert"]), "--output_dir", str(folder)])
 
 

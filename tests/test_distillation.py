@@ -45,6 +45,7 @@ def test_dev_and_test_posts_never_reach_the_transfer_text(tmp_path):
     held_out = [post.text for post in splits.dev + splits.test]
     (tmp_path / "posts.txt").write_text("\n".join([*held_out, "an everyday remark"]), encoding="utf-8")
     recipe = load_recipe("single")
+    recipe.teacher = "a run"
     recipe.transfer = Transfer([str(tmp_path / "posts.txt")], spliced=100)
     transfer = Inputs.load(recipe, "sample", Columns()).transfer
     (tmp_path / "posts.txt").write_text("an everyday remark")

@@ -26,7 +26,8 @@ def test_another_backbone_keeps_every_member(name, counts):
 def test_flags_beat_members_and_members_beat_defaults(tmp_path):
     (tmp_path / "r.yaml").write_text(
         "defaults: {learning_rate: 1e-4, seed: 1, max_steps: 5, freeze_embeddings: true}\n"
-        "members: [{seed: 2, grid: {head: [bi_lstm, last_hidden], fold: [0, 1]}, folds: 2, backbone: org/B_1}]"
+        "members: [{seed: 2, backbone: org/B_1, folds: 2,\n"
+        "           grid: {head: [bi_lstm, last_hidden], fold: [0, 1]}}]"
     )
     flags = parse_flags(["--max_steps", "20", "--freeze_embeddings", "false"])
     members = load_recipe(str(tmp_path / "r.yaml"), None, flags).members

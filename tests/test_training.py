@@ -31,7 +31,7 @@ ROOT = Path(__file__).parent.parent
 def flags(backbones, tmp_path):
     def make(output, more=""):
         fixed = f"--recipe single --data sample --backbone {backbones['bert']} --bf16 false --use_cpu"
-        return f"{fixed} --learning_rate 3e-3 --disable_tqdm true --output_dir {tmp_path / output} {more}".split()
+        return f"{fixed} --learning_rate 3e-3 --output_dir {tmp_path / output} {more}".split()
 
     return make
 
@@ -198,6 +198,18 @@ def test_voting_again_needs_no_training(flags, tmp_path, monkeypatch):
     recipe.write_text(members + "vote: {top_k: 1}")
     monkeypatch.delattr(EdosTrainer, "fit")
     assert len(metrics(train(flags("run", f"--recipe {recipe} --revote")))["ensembles"]["a"]["members"]) == 1
+
+
+def test_a_member_can_join_a_finished_run(flags, tmp_path):
+    recipe = tmp_path / "r.yaml"
+    recipe.write_text("members: [{seed: 1, max_steps: 1}]")
+    (first,) = train(flags("run", f"--recipe {recipe}")).glob("members/*/model.safetensors")
+    written = first.stat().st_mtime_ns
+    recipe.write_text("members: [{seed: 1, max_steps: 1}, {seed: 2, max_steps: 1}]")
+    with pytest.raises(EdosError, match="add --revote"):
+        train(flags("run", f"--recipe {recipe}"))
+    assert len(metrics(train(flags("run", f"--recipe {recipe} --revote")))["ensembles"]["a"]["members"]) == 2
+    assert first.stat().st_mtime_ns == written
 
 
 def test_a_missing_backbone_stops_the_run_before_any_member_trains(backbones, tmp_path):

@@ -41,7 +41,7 @@ def load_splits(data: str | None, columns: Columns = UNNAMED, seed: int = SEED) 
     posts = _read(source, columns)
     if unknown := {split for split, _ in posts} - set(SPLITS):
         raise EdosError(f"{source} has the unknown split {min(unknown)!r}. Use train, dev and test.")
-    train, dev, test = parts = [_usable(_part(posts, split)) for split in SPLITS]
+    train, dev, test = parts = [usable(_part(posts, split)) for split in SPLITS]
     if left_out := len(posts) - sum(map(len, parts)):
         if left_out == len(posts):
             raise EdosError(f"{source} has no labelled posts. Name the column of labels with --label-column.")
@@ -68,7 +68,7 @@ def load_scored(data: str | None, split: str | None, columns: Columns = UNNAMED)
     if not chosen and split is None:
         chosen = [post for _, post in posts]
     elif not chosen and name == "dev":  # The part that training sets aside.
-        chosen = _carve(_usable(_part(posts, "train")), SEED)[1]
+        chosen = _carve(usable(_part(posts, "train")), SEED)[1]
     if not chosen:
         present = ", ".join(sorted({name for name, _ in posts}))
         raise EdosError(f"{source} has no split {split!r}. Leave out --split, or name one of: {present}.")
@@ -126,7 +126,7 @@ def _part(posts: Iterable[tuple[str, Post]], split: str) -> list[Post]:
     return [post for name, post in posts if name == split]
 
 
-def _usable(posts: Iterable[Post]) -> list[Post]:
+def usable(posts: Iterable[Post]) -> list[Post]:
     return [post for post in posts if post.a is not None and post.text.strip()]
 
 

@@ -49,8 +49,8 @@ class Vote:
         ]
         if not passed:
             raise EdosError(
-                f"No member reaches the floors for task {task}; the best dev macro-F1 is {max(f1.values()):.3f}. "
-                "Lower the floors in the recipe, and run again with --revote."
+                f"No member reaches the floors for task {task}; the best dev macro-F1 is "
+                f"{max(f1.values()):.3f}. Lower the floors in the recipe, and run again with --revote."
             )
         voters = sorted(passed[: self.top_k])
         return voters, search(

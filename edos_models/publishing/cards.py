@@ -16,13 +16,13 @@ from ..data.output import open_output
 from ..errors import EdosError
 from ..evaluation.competition import PUBLISHED, TASK_NAMES, short
 from ..evaluation.submission import write_submission
-from ..model.taxonomy import DEFINITIONS, LABELS, TASKS
+from ..model.taxonomy import DEFINITIONS, LABELS
 from ..model.voting import vote
 from .record import HUB_ID, model_folders, read_record
 
 # Data that the project's recipes use besides EDOS, by the start of its name.
 SOURCES = {
-    "guest2021": "Reddit posts from Guest et al. 2021, MIT",
+    "guest": "Reddit posts from Guest et al. 2021, MIT",
     "goemotions": "Reddit comments from GoEmotions, Demszky et al. 2020, Apache-2.0",
     "hatemoji": "HatemojiBuild, Kirk et al. 2022, CC BY 4.0",
 }
@@ -53,7 +53,7 @@ def card(record: dict[str, Any], name: str, repo_id: str) -> str:
     """The card of the member or ensemble that has this name in the record."""
     if name in record["members"]:
         ensemble, members = None, {name: record["members"][name]}
-        tasks = [task for task in TASKS if members[name]["settings"]["task"] in (task, "joint")]
+        tasks = members[name]["tasks"]
         dev, test = members[name]["dev"], members[name]["test"]
     else:
         task = name.removeprefix("ensemble-")

@@ -1,5 +1,6 @@
 """From finished members to their scores and the ensembles. It needs their logits, and no retraining."""
 
+import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +19,7 @@ from ..model.member import EdosMember
 from ..model.taxonomy import TASKS
 from ..model.tokenization import EdosEnsembleTokenizer, EdosTokenizer
 from ..model.voting import softmax, vote
+from .building import describe
 from .folder import RunFolder, whole
 
 Scores = dict[str, Any]
@@ -64,35 +66,32 @@ def assemble(run: RunFolder, names: list[str], rule: Vote, splits: Splits) -> di
         folder = run.path / f"ensemble-{task}"
         run.remove(folder.name)
         with whole(folder) as draft:
-            config = {"task": task, "voting": rule.voting, "weights": weights}
-            save_ensemble(
-                {name: run.member(name) for name in voters}, config, draft, stored.get(tuple(voters))
-            )
+            if twin := stored.get(tuple(voters)):
+                shutil.copytree(twin, draft, copy_function=share)
+            else:
+                join({name: run.member(name) for name in voters}, task, draft)
+            config = EdosEnsembleConfig.from_pretrained(draft, voting=rule.voting, weights=weights)
+            config.answer(task)
+            config.save_pretrained(draft)
         stored[tuple(voters)] = folder
     return ensembles
 
 
-def save_ensemble(
-    folders: dict[str, Path], settings: dict[str, Any], output: Path, twin: Path | None
-) -> None:
-    """`twin` is a saved ensemble of the same members, whose weights this one shares by a hard link."""
+def join(folders: dict[str, Path], task: str, output: Path) -> None:
     members = {name: EdosMember.from_pretrained(folder) for name, folder in folders.items()}
-    dropped = {"_name_or_path", "architectures", "auto_map", "dtype", "id2label", "label2id", "task"}
-    config = EdosEnsembleConfig(
-        {
-            name: {k: v for k, v in m.config.to_diff_dict().items() if k not in dropped}
-            for name, m in members.items()
-        },
-        **settings,
-    )
+    configs = {name: describe(member.config) for name, member in members.items()}
     with torch.device("meta"):
-        ensemble = EdosEnsemble(config)
+        ensemble = EdosEnsemble(EdosEnsembleConfig(configs, task=task))
     ensemble.members = torch.nn.ModuleList(members.values())
     ensemble.save_pretrained(output)
-    EdosEnsembleTokenizer.of([EdosTokenizer.from_pretrained(f) for f in folders.values()]).save_pretrained(
-        output
-    )
-    if twin:
-        # Where the file system has no links, the copy stays.
-        with suppress(OSError), whole(output / "model.safetensors") as link:
-            link.hardlink_to(twin / "model.safetensors")
+    tokenizers = [EdosTokenizer.from_pretrained(folder) for folder in folders.values()]
+    EdosEnsembleTokenizer.of(tokenizers).save_pretrained(output)
+
+
+def share(source: str, target: str) -> None:
+    """Ensembles of the same members store their weights once, where the file system has hard links."""
+    if source.endswith(".safetensors"):
+        with suppress(OSError):
+            Path(target).hardlink_to(source)
+    if not Path(target).exists():
+        shutil.copy(source, target)

@@ -90,7 +90,7 @@ def build(settings: MemberSettings, taught: Sequence[str]) -> tuple[EdosMember, 
 
 
 def describe(config: PreTrainedConfig) -> dict[str, Any]:
-    """A backbone's architecture, without its path, its dtype or its earlier task."""
+    """A nested model's architecture, without its path, its dtype or its own labels."""
     dropped = {"_name_or_path", "architectures", "auto_map", "dtype", "id2label", "label2id"}
     return {key: value for key, value in config.to_diff_dict().items() if key not in dropped}
 

@@ -20,7 +20,10 @@ from .settings import MemberSettings
 from .trainer import EdosTrainer
 
 # Label-keeping copies, as shares of the labelled text.
-DISGUISED, BURIED = 0.3, 0.2
+DISGUISED, BURIED = 0.3, 0.1
+
+# A teacher's time goes further on the start of many posts than on the whole of a few.
+LONGEST = 400
 
 
 @dataclass(frozen=True)
@@ -36,14 +39,12 @@ def digest(texts: Sequence[str]) -> str:
 def transfer_texts(posts: Sequence[Post], spliced: int) -> list[str]:
     """The same arguments give the same texts, so a teacher's labels can be kept and found again."""
     random = Random(0)
-    texts = [post.text for post in posts]
+    texts = [post.text.strip()[:LONGEST] for post in posts]
     # Labelled posts lie nearer the line than everyday ones, and the sexist ones are fewest.
-    sources = [
-        post.text for post in posts for _ in range({1: 12, 0: 4, None: 1}[post.a]) if len(post.text) < 600
-    ]
-    if sources:
-        texts += [retarget(text, random) for text in texts if len(text) < 300]
-        texts += [splice(random.choice(sources), random.choice(sources), random) for _ in range(spliced)]
+    odds = {1: 12, 0: 3, None: 1}
+    sources = [text for text, post in zip(texts, posts, strict=True) for _ in range(odds[post.a])]
+    texts += [retarget(text, random) for text in texts if len(text) < 150]
+    texts += [splice(random.choice(sources), random.choice(sources), random) for _ in range(spliced)]
     return list(dict.fromkeys(texts))
 
 
@@ -98,8 +99,9 @@ def lessons_from(texts: list[str], labels: np.ndarray) -> Lessons:
     # A category matters as far as the post is sexist.
     targets = np.hstack([labels[:, :2], labels[:, 2:] * sexist[:, None]])
     filler = [text for text, p in zip(texts, sexist, strict=True) if p < 0.03 and len(text) < 200]
-    disguised = random.choices(range(len(texts)), k=int(DISGUISED * len(texts)))
-    buried = random.choices(range(len(texts)), k=int(BURIED * len(texts))) if filler else []
+    rows, odds = range(len(texts)), (0.4 + sexist).tolist()
+    disguised = random.choices(rows, odds, k=int(DISGUISED * len(texts)))
+    buried = random.choices(rows, odds, k=int(BURIED * len(texts))) if filler else []
     copies = [disguise(texts[row], random) for row in disguised] + [
         bury(texts[row], filler, random) for row in buried
     ]

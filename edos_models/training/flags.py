@@ -36,5 +36,5 @@ def parser() -> argparse.ArgumentParser:
     add("--transfer", nargs="+", metavar="FILE", help="unlabelled posts for distilling")
     again = flags.add_mutually_exclusive_group().add_argument
     again("--overwrite", action="store_true", help="discard the run in the output folder and start again")
-    again("--revote", action="store_true", help="keep the run's members, and apply the recipe's changed vote")
+    again("--revote", action="store_true", help="keep the run's members, train any new ones, and vote again")
     return flags

@@ -37,14 +37,12 @@ class RunFolder:
     def claim(self, plan: dict[str, Any], overwrite: bool, revote: bool) -> None:
         """Start a run of this plan here, or find that the run here has the same one."""
         if (self.path / "recipe.json").exists():
-            changed = differences(self.read("recipe.json"), json.loads(json.dumps(plan)))
-            blocking = [key for key in changed if not (revote and key.startswith("vote"))]
-            if blocking and not overwrite:
-                hint = (
-                    "--revote to vote again"
-                    if blocking[0].startswith("vote")
-                    else "--overwrite to discard it"
-                )
+            old = self.read("recipe.json")
+            added = [f"members.{name}" for name in plan["members"] if name not in old["members"]]
+            changed = list(differences(old, json.loads(json.dumps(plan))))
+            retraining = [key for key in changed if not (key.startswith("vote") or key in added)]
+            if not overwrite and (blocking := retraining or ([] if revote else changed)):
+                hint = "--overwrite to discard it" if retraining else "--revote to keep its members"
                 raise EdosError(
                     f"{self.path} holds another run ({blocking[0]} differs). "
                     f"Name a new --output_dir, or add {hint}."

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from ..data.labelled import Columns, Post, read_posts, read_texts
-from ..data.splits import Splits, load_splits, without
+from ..data.splits import Splits, load_splits, usable, without
+from ..errors import EdosError
 from .distillation import digest, transfer_texts
 from .recipe import Recipe
 
@@ -23,9 +24,13 @@ class Inputs:
         splits = load_splits(data, columns)
         held_out = splits.dev + splits.test
         sources = sorted({source for member in recipe.members.values() for source in member.get("extra", [])})
-        extra = {source: without(read_posts(source), held_out) for source in sources}
+        extra = {source: without(usable(read_posts(source)), held_out) for source in sources}
+        if empty := [source for source, posts in extra.items() if not posts]:
+            raise EdosError(
+                f"{empty[0]} adds no labelled post to the training data. Leave it out of --extra."
+            )
         unlabelled, transfer = {}, []
-        if recipe.transfer:
+        if recipe.teacher:
             unlabelled = {file: bare(read_texts(file)) for file in recipe.transfer.files}
             posts = splits.train + [post for posts in extra.values() for post in posts]
             posts += without([post for posts in unlabelled.values() for post in posts], held_out)
@@ -55,4 +60,4 @@ class Inputs:
 
 
 def bare(texts: list[str]) -> list[Post]:
-    return [Post("", text, None, None, None) for text in texts if text.strip()]
+    return [Post("", text) for text in texts if text.strip()]

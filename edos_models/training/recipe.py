@@ -35,7 +35,7 @@ class Recipe:
     description: str
     members: dict[str, dict[str, Any]]  # the settings that were stated, by the member's name
     vote: Vote
-    transfer: Transfer | None
+    transfer: Transfer
     teacher: str | None
 
 
@@ -59,7 +59,7 @@ def load_recipe(source: str, task: str | None = None, overrides: dict[str, Any] 
             description=str(stated.get("description", "")).strip(),
             members=dict(zip(names(members), members, strict=True)),
             vote=part(Vote, stated.get("vote", {}), "vote"),
-            transfer=part(Transfer, stated["transfer"], "transfer") if "transfer" in stated else None,
+            transfer=part(Transfer, stated.get("transfer", {}), "transfer"),
             teacher=str(stated["teacher"]) if "teacher" in stated else None,
         )
     except (yaml.YAMLError, ValueError) as error:

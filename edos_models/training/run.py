@@ -3,7 +3,7 @@
 import argparse
 import sys
 from contextlib import ExitStack
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +17,12 @@ from ..model.limits import FORMAT_VERSION
 from . import hardware
 from .assembling import assemble, score_member
 from .building import check_backbone
-from .distillation import digest, lessons_from, member_labels, teacher_labels
+from .distillation import digest, lessons_from, teacher_labels
 from .fitting import check_labels, train_member
 from .flags import parser
 from .folder import RunFolder
 from .inputs import Inputs
-from .recipe import Recipe, Transfer, load_recipe
+from .recipe import Recipe, load_recipe
 from .settings import MemberSettings, parse_flags
 
 # These leave the weights as they are, so they may change when a run resumes.
@@ -84,9 +84,10 @@ def chosen_recipe(options: argparse.Namespace, overrides: dict[str, Any]) -> Rec
         overrides["backbone"] = options.backbone
     recipe = load_recipe(options.recipe, options.task, overrides)
     recipe.teacher = options.teacher or recipe.teacher
-    if recipe.teacher or options.transfer:
-        transfer = recipe.transfer or Transfer()
-        recipe.transfer = replace(transfer, files=options.transfer or transfer.files)
+    if options.transfer:
+        if not recipe.teacher:
+            raise EdosError("--transfer names text for a teacher to label. Name the teacher with --teacher.")
+        recipe.transfer.files = options.transfer
     if recipe.teacher and not RunFolder(Path(recipe.teacher)).finished:
         raise EdosError(
             f"The teacher {recipe.teacher} is not a finished run. Train it, or name one with --teacher."
@@ -133,8 +134,6 @@ def train_members(run: RunFolder, recipe: Recipe, inputs: Inputs) -> None:
                 lessons = lessons_from(inputs.transfer, labels)
             extra = [post for source in settings.extra for post in inputs.extra[source]]
             train_member(run, name, settings, inputs.splits, extra, lessons)
-        if inputs.transfer and not recipe.teacher:  # this run is a teacher itself
-            member_labels(run, name, inputs.transfer, settings)
 
 
 def record(run: RunFolder, recipe: Recipe, inputs: Inputs) -> dict[str, Any]:
@@ -145,7 +144,13 @@ def record(run: RunFolder, recipe: Recipe, inputs: Inputs) -> dict[str, Any]:
         if settings.extra:
             recorded["extra"] = [Path(source).stem for source in settings.extra]
         timing = run.read(f"members/{name}/timing.json")
-        members[name] = {"settings": recorded, **timing, **score_member(run, name, inputs.splits)}
+        tasks = run.read(f"members/{name}/config.json")["tasks"]
+        members[name] = {
+            "settings": recorded,
+            "tasks": tasks,
+            **timing,
+            **score_member(run, name, inputs.splits),
+        }
     ensembles = assemble(run, list(members), recipe.vote, inputs.splits)
     run.remove("checkpoints")
     teacher = recipe.teacher and RunFolder(Path(recipe.teacher)).read("metrics.json")["recipe"]["name"]

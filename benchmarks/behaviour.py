@@ -4,6 +4,7 @@ python benchmarks/behaviour.py HATECHECK data/guest_aside.csv data/goemotions_as
 """
 
 import argparse
+import re
 from random import Random
 
 import numpy as np
@@ -62,7 +63,8 @@ def long_posts(model: Classifier, sexist: list[str], everyday: list[str]) -> Non
 
 def explanations(model: Classifier, marked: pd.DataFrame, sexist: list[str]) -> None:
     hits = [
-        bool(answer.evidence) and answer.evidence[0].text.lower() in highlight.lower()
+        bool(answer.evidence)
+        and bool(re.search(rf"(?<!\w){re.escape(answer.evidence[0].text)}(?!\w)", highlight, re.I))
         for answer, highlight in zip(
             model.predict(marked.body, threshold=0, explain=True), marked.highlight, strict=True
         )
@@ -122,7 +124,8 @@ def main() -> None:
     flagged("Everyday Reddit comments, flagged", model, list(everyday.text))
     long_posts(model, sexist, list(everyday.text))
     explanations(model, guest[gold & (guest.highlight != "")], sexist)
-    agreement(model, options.model, [post.text for post in dev])
+    if len(find(options.model).members) == 1:
+        agreement(model, options.model, [post.text for post in dev])
 
 
 if __name__ == "__main__":

@@ -86,7 +86,9 @@ def compare(name: str, ours: Job, stock: Job, length: str, most: tuple[int, int]
 
 def run(*command: object) -> float:
     started = time.perf_counter()
-    subprocess.run(list(map(str, command)), check=True, capture_output=True)
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
     return time.perf_counter() - started
 
 
@@ -101,6 +103,9 @@ def file_of(texts: tuple[str, ...], kind: str = "csv") -> Path:
 def exported() -> str:
     """The built-in model's own weights, as a stock BERT."""
     export("builtin", Path(scratch.name, "stock"), "a")
+    AutoTokenizer.from_pretrained(SMALL).save_pretrained(
+        Path(scratch.name, "stock")
+    )  # without our normaliser
     return f"{scratch.name}/stock"
 
 

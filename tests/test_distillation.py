@@ -4,7 +4,6 @@ import shutil
 from random import Random
 
 import numpy as np
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -60,13 +59,12 @@ def test_a_student_learns_its_teachers_answers(run, backbones, tmp_path):
         f"--recipe single --data sample --backbone {backbones['roberta']} --teacher {teacher} --max_steps 1"
     )
     train([*flags.split(), "--output_dir", str(tmp_path / "first")])
-    (path,) = teacher.glob("transfer/*/mean.npy")
-    labels = np.load(path)
-    assert labels.astype(float).sum(axis=1) == pytest.approx(3, abs=0.01)
+    paths = list(teacher.glob("transfer/*/*.npy"))
+    assert len(paths) == 4
 
-    # With its labels kept, a teacher needs no weights. This one now calls every post a threat.
-    shutil.rmtree(teacher / "members")
-    np.save(path, np.tile(np.eye(17)[[1, 2, 6]].sum(axis=0), (len(labels), 1)))
+    # Its labels are kept, and read again. These now call every post a threat.
+    for path in paths:
+        np.save(path, np.tile(9 * np.eye(17)[[1, 2, 6]].sum(axis=0), (len(np.load(path)), 1)))
     student = train(
         [*flags.split(), *f"--max_steps 15 --learning_rate 1e-3 --output_dir {tmp_path}/second".split()]
     )

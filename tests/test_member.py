@@ -113,7 +113,8 @@ def test_every_backbone_trains_in_bf16(backbones, architecture):
     model, tokenizer = new_member(backbones[architecture], head="bi_lstm")
     with torch.autocast("cpu", torch.bfloat16):
         model.train().score(tokenizer(POSTS)["input_ids"]).sum().backward()
-    assert model.backbone.get_input_embeddings().weight.grad.norm() > 0
+    dense = [module for module in model.modules() if isinstance(module, torch.nn.Linear)]
+    assert all(module.weight.grad.norm() > 0 for module in dense)
 
 
 def test_a_joint_member_answers_the_task_that_it_is_loaded_for(member):

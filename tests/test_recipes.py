@@ -51,6 +51,7 @@ def test_flags_beat_members_and_members_beat_defaults(tmp_path):
         ("vote: {voting: loudest}", "`voting` must be"),
         ("vote: {min_macro_f1: {a: 80}}", "fractions"),
         ("defaults: {hub_token: secret}", "uploads nothing"),
+        ("defaults: {output_dir: there}", "as a flag"),
         ("members: []", "no members"),
         ("members: [", "while parsing"),
         ("", "must be a mapping"),

@@ -221,6 +221,14 @@ def test_a_missing_backbone_stops_the_run_before_any_member_trains(backbones, tm
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.parametrize("source", ["--teacher {run}", "--backbone {run}/members/bert-last-hidden-joint"])
+def test_overwriting_spares_what_the_run_needs(flags, source):
+    run = train(flags("run", "--max_steps 1"))
+    with pytest.raises(EdosError, match="which it needs"):
+        train(flags("other", f"{source.format(run=run)} --output-dir {run} --overwrite"))
+    assert weights(run)
+
+
 def test_a_diverged_run_saves_no_model(flags, tmp_path):
     with pytest.raises(EdosError, match="diverged"):
         train(flags("run", "--learning_rate 1e30 --max_steps 9"))

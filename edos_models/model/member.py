@@ -61,13 +61,24 @@ class EdosMember(PreTrainedModel):
 
     def score(self, posts: Sequence[list[int]]) -> Tensor:
         """Token ids of posts of any length, to logits [posts, classes of all its tasks]."""
+        if torch.is_grad_enabled() and (long := [post for post in posts if len(post) > self.config.window]):
+            # Only the chosen windows need gradients, so a long post costs no more memory than a short one.
+            with torch.no_grad():
+                chosen = iter(self._strongest(long)[0])
+            torch.clear_autocast_cache()  # it now holds weights that were cast without gradients
+            posts = [next(chosen) if len(post) > self.config.window else post for post in posts]
+        return self._strongest(posts)[1]
+
+    def _strongest(self, posts: Sequence[list[int]]) -> tuple[list[list[int]], Tensor]:
+        """Each post's strongest window, and its logits."""
         windows = Windows.cut(posts, self.config.window, self.config.frame)
         order = np.argsort([-len(ids) for ids in windows.ids], kind="stable")
         logits = torch.cat([self._classify(group) for group in self._groups([windows.ids[i] for i in order])])
-        rows = order.argsort()
-        if len(windows.ids) > len(posts):
-            rows = rows[windows.strongest(logits.detach().float().cpu().numpy()[rows], self.config.tasks)]
-        return logits[torch.from_numpy(rows)]
+        logits = logits[torch.from_numpy(order.argsort())]
+        if len(windows.ids) == len(posts):
+            return windows.ids, logits
+        chosen = windows.strongest(logits.float().cpu().numpy(), self.config.tasks)
+        return [windows.ids[index] for index in chosen], logits[chosen]
 
     def _groups(self, windows: list[list[int]]) -> Iterator[list[list[int]]]:
         """Cut windows, longest first, into passes. Where they must be padded, a pass holds like lengths."""

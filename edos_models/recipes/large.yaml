@@ -2,8 +2,8 @@ description: One RoBERTa-large member that answers all three tasks.
 defaults:
   backbone: FacebookAI/roberta-large
   extra: [harmless, plain, vectors]
-  learning_rate: 3.5e-5
-  layer_decay: 0.95
+  learning_rate: 5e-5
+  layer_decay: 0.92
   head_learning_rate: 3e-4
   warmup_steps: 0.08
   weight_decay: 0.01

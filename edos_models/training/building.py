@@ -1,5 +1,6 @@
 """A new member and its tokenizer, from a pretrained backbone or from another member."""
 
+import hashlib
 import json
 import unicodedata
 from collections.abc import Sequence
@@ -8,62 +9,71 @@ from typing import Any
 
 import emoji
 import torch
-from huggingface_hub.errors import HFValidationError
 from tokenizers import AddedToken, Regex, Tokenizer, normalizers, pre_tokenizers
-from transformers import AutoModel, AutoTokenizer, PreTrainedConfig, PreTrainedTokenizerBase
-from transformers.utils import cached_file
+from transformers import AutoModel, AutoTokenizer, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 
 from ..data.locations import BUILTIN
 from ..errors import EdosError
 from ..model import light
-from ..model.configuration import EdosConfig
-from ..model.limits import check_format
+from ..model.configuration import EdosConfig, EdosEnsembleConfig
 from ..model.member import EdosMember
 from ..model.paper import TAGS
 from ..model.taxonomy import columns
 from ..model.tokenization import EdosTokenizer
 from .settings import MemberSettings
 
-# Never a repo's own code, and never a pickle.
-WEIGHTS = {"use_safetensors": True, "dtype": torch.float32, "trust_remote_code": False}
-
 
 def locate(backbone: str) -> str:
     return str(BUILTIN) if backbone == "builtin" else backbone
 
 
-def check_backbone(backbone: str, output: Path) -> None:
-    """Fetch a backbone now, so that a missing one stops the run before any member trains."""
-    if Path(backbone).resolve().is_relative_to(output.resolve()) and Path(backbone).exists():
-        raise EdosError(f"The backbone {backbone} lies in the run's own folder. Name a new --output_dir.")
+def load_backbone(name: str) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
+    """A pretrained backbone, or a member to carry on from."""
+    source = locate(name)
     try:
-        for name in ("config.json", "model.safetensors"):
-            if cached_file(locate(backbone), name) is None:
-                raise FileNotFoundError(name)
-    except (OSError, HFValidationError) as error:
+        kind = PreTrainedConfig.get_config_dict(source)[0].get("model_type")
+        if kind == EdosEnsembleConfig.model_type:
+            raise ValueError("It is an ensemble, not one of its members")
+        own = kind == EdosConfig.model_type
+        # Never a repo's own code, and never a pickle.
+        model, loading = (EdosMember if own else AutoModel).from_pretrained(
+            source,
+            use_safetensors=True,
+            trust_remote_code=False,
+            dtype=torch.float32,
+            output_loading_info=True,
+        )
+        if missing := sorted(key for key in loading["missing_keys"] if "pooler." not in key):
+            raise ValueError(f"It has no weights for {missing[0]}")
+        tokenizer = (EdosTokenizer if own else AutoTokenizer).from_pretrained(source, trust_remote_code=False)
+        if tokenizer.pad_token is None or len(tokenizer) <= len(tokenizer.all_special_ids):
+            raise ValueError("It lacks an encoder's tokenizer")
+        return model, tokenizer
+    except Exception as error:  # the Hub's client, tokenizers and safetensors share nothing narrower
+        cause = str(error).strip().split("\n")[0][:200].rstrip(".")
         raise EdosError(
-            f"Cannot load the backbone {backbone}: it must be a Hub id or a folder with config.json and "
-            "model.safetensors. Check the name and your connection, or name another with --backbone."
+            f"Cannot load the backbone {name} ({cause}). Check the name and your connection, "
+            "or name another with --backbone."
         ) from error
-    saved, _ = PreTrainedConfig.get_config_dict(locate(backbone))
-    check_format(saved)
-    if saved.get("model_type") == "edos_ensemble":
-        raise EdosError(f"The backbone {backbone} is an ensemble. Name one of its members.")
+
+
+def backbone_digest(name: str) -> str | None:
+    """Of a local backbone's weights, which can change under the same name."""
+    weights = Path(locate(name), "model.safetensors")
+    if not weights.is_file():
+        return None
+    with weights.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def build(settings: MemberSettings, taught: Sequence[str]) -> tuple[EdosMember, EdosTokenizer]:
     """The member answers the tasks that it will be `taught`, and those that a parent member hands down."""
-    source = locate(settings.backbone)
-    parent = None
-    if PreTrainedConfig.get_config_dict(source)[0].get("model_type") == EdosConfig.model_type:
-        parent = EdosMember.from_pretrained(source, **WEIGHTS)
-        backbone, tokenizer = parent.backbone, EdosTokenizer.from_pretrained(source)
-        tokenizer = EdosTokenizer.wrap(**tokenizer.describe() | {"normaliser": settings.normaliser})
+    backbone, stock = load_backbone(settings.backbone)
+    parent = backbone if isinstance(backbone, EdosMember) else None
+    if parent:
+        backbone = parent.backbone
+        tokenizer = EdosTokenizer.wrap(**stock.describe() | {"normaliser": settings.normaliser})
     else:
-        backbone, loading = AutoModel.from_pretrained(source, output_loading_info=True, **WEIGHTS)
-        if missing := sorted(key for key in loading["missing_keys"] if "pooler." not in key):
-            raise EdosError(f"The backbone {source} has no weights for {missing[0]}. Name another.")
-        stock = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
         tokenizer, names = adapt(stock, settings.normaliser)
         embed(backbone, {tokenizer.convert_tokens_to_ids(token): ids for token, ids in names.items()})
 

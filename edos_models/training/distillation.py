@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -48,48 +47,43 @@ def transfer_texts(posts: Sequence[Post], spliced: int) -> list[str]:
     return list(dict.fromkeys(texts))
 
 
+def check_teacher(teacher: RunFolder) -> None:
+    if not teacher.finished:
+        raise EdosError(
+            f"The teacher {teacher.path} is not a finished run. Train it, or name one with --teacher."
+        )
+    if missing := [task for task in TASKS if task not in teacher.read("metrics.json")["ensembles"]]:
+        raise EdosError(f"The teacher {teacher.path} has no task {missing[0]}. Name a run with all three.")
+
+
 def teacher_labels(teacher: RunFolder, texts: list[str], settings: MemberSettings) -> np.ndarray:
-    """The members' mean probabilities [texts, classes of all tasks], kept in the teacher's folder."""
-    store = teacher.path / "transfer" / digest(texts)
-    if not (store / "mean.npy").exists():
-        ensembles = teacher.read("metrics.json")["ensembles"]
-        if missing := [task for task in TASKS if task not in ensembles]:
-            raise EdosError(
-                f"The teacher {teacher.path} has no task {missing[0]}. Name a run with all three."
-            )
-        names = sorted({name for ensemble in ensembles.values() for name in ensemble["members"]})
-        logits = {name: member_labels(teacher, name, texts, settings) for name in names}
-        means = [
-            vote(
-                np.stack([logits[name][task] for name in ensemble["members"]]),
-                "weighted",
-                ensemble["weights"],
-            )
-            for task, ensemble in sorted(ensembles.items())
-        ]
-        keep(store / "mean.npy", np.hstack(means), settings)
-    return np.load(store / "mean.npy").astype(np.float32)
+    """The voters' mean probabilities [texts, classes of all tasks]."""
+    ensembles = teacher.read("metrics.json")["ensembles"]
+    names = sorted({name for ensemble in ensembles.values() for name in ensemble["members"]})
+    logits = {name: member_labels(teacher, name, texts, settings) for name in names}
+    means = [
+        vote(np.stack([logits[name][task] for name in ensemble["members"]]), "weighted", ensemble["weights"])
+        for task, ensemble in sorted(ensembles.items())
+    ]
+    return np.hstack(means).astype(np.float32)
 
 
 def member_labels(
     run: RunFolder, name: str, texts: list[str], settings: MemberSettings
 ) -> dict[str, np.ndarray]:
+    """Logits by task. They are kept in the teacher's folder for the next student."""
     path = run.path / "transfer" / digest(texts) / f"{name}.npy"
     if not path.exists():
         trainer = EdosTrainer(EdosMember.from_pretrained(run.member(name)), settings)
-        keep(path, trainer.logits(EdosTokenizer.from_pretrained(run.member(name)), texts), settings)
+        logits = trainer.logits(EdosTokenizer.from_pretrained(run.member(name)), texts)
+        if settings.process_index == 0:
+            with whole(path) as draft:
+                np.save(draft, logits.astype(np.float16))
+        trainer.accelerator.wait_for_everyone()
     logits = np.load(path)
     return {
         task: logits[:, at] for task, at in columns(run.read(f"members/{name}/config.json")["tasks"]).items()
     }
-
-
-def keep(path: Path, array: np.ndarray, settings: MemberSettings) -> None:
-    settings.distributed_state.wait_for_everyone()  # every rank has seen that the file is missing
-    if settings.process_index == 0:
-        with whole(path) as draft:
-            np.save(draft, array.astype(np.float16))
-    settings.distributed_state.wait_for_everyone()
 
 
 def lessons_from(texts: list[str], labels: np.ndarray) -> Lessons:

@@ -14,6 +14,7 @@ from ..errors import EdosError
 from ..evaluation import calibration
 from ..model.member import EdosMember
 from ..model.taxonomy import TASKS, columns
+from . import hardware
 from .building import build, classifier_rows
 from .distillation import Lessons
 from .examples import encode, gold_targets
@@ -78,7 +79,11 @@ def train_member(
         with whole(run.member(name)) as draft:  # last: its presence marks the member as finished
             member.save_pretrained(draft)
             tokenizer.save_pretrained(draft)
-            (draft / "timing.json").write_text(json.dumps({"seconds": round(time.monotonic() - started, 1)}))
+            timing = {
+                "seconds": round(time.monotonic() - started, 1),
+                "hardware": hardware.describe(settings),
+            }
+            (draft / "timing.json").write_text(json.dumps(timing))
         run.remove("checkpoints")
     trainer.accelerator.wait_for_everyone()
 

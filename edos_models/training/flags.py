@@ -31,7 +31,7 @@ def parser() -> argparse.ArgumentParser:
     add("--positive-label", help="that column's value for a sexist post")
     add("--task", choices=("a", "b", "c"), help="train for this task alone")
     add("--backbone", help="a Hub id, a folder or `builtin`, for every member")
-    add("--output_dir", help="where the run goes (default: runs/RECIPE)")
+    add("--output_dir", "--output-dir", help="where the run goes (default: runs/RECIPE)")
     add("--teacher", help="a finished run to distil")
     add("--transfer", nargs="+", metavar="FILE", help="unlabelled posts for distilling")
     again = flags.add_mutually_exclusive_group().add_argument

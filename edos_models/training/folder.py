@@ -38,9 +38,10 @@ class RunFolder:
         """Start a run of this plan here, or find that the run here has the same one."""
         if (self.path / "recipe.json").exists():
             old = self.read("recipe.json")
-            added = [f"members.{name}" for name in plan["members"] if name not in old["members"]]
+            added = [f"members.{name}" for name in plan["members"] if name not in old.get("members", {})]
             changed = list(differences(old, json.loads(json.dumps(plan))))
-            retraining = [key for key in changed if not (key.startswith("vote") or key in added)]
+            free = ["processes", *added] if self.finished else added
+            retraining = [key for key in changed if not (key.startswith("vote") or key in free)]
             if not overwrite and (blocking := retraining or ([] if revote else changed)):
                 hint = "--overwrite to discard it" if retraining else "--revote to keep its members"
                 raise EdosError(
@@ -59,8 +60,11 @@ class RunFolder:
             path.unlink(missing_ok=True)
 
     def read(self, name: str) -> dict[str, Any]:
-        saved = json.loads((self.path / name).read_text(encoding="utf-8"))
-        check_format(saved)
+        try:
+            saved = json.loads((self.path / name).read_bytes())
+            check_format(saved)
+        except ValueError as error:
+            raise EdosError(f"Cannot read {self.path / name}. {error}") from error
         return saved
 
     def write(self, name: str, content: dict[str, Any]) -> None:

@@ -6,6 +6,7 @@ import platform
 
 import psutil
 import torch
+from transformers import TrainingArguments
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 
@@ -26,10 +27,10 @@ def cores() -> int:
     return min(allowed, psutil.cpu_count(logical=False) or allowed)
 
 
-def describe(device: torch.device, processes: int) -> str:
-    if device.type == "cuda":
-        return f"{processes} × {torch.cuda.get_device_name(device)}"
-    if device.type != "cpu":
-        return device.type
-    threads = processes * torch.get_num_threads()
-    return f"{threads}-thread {platform.machine()} CPU ({torch.backends.cpu.get_cpu_capability()})"
+def describe(args: TrainingArguments) -> str:
+    precision = {"no": "fp32"}.get(args.mixed_precision, args.mixed_precision)
+    if args.device.type == "cpu":
+        kind = f"{platform.machine()}, {torch.backends.cpu.get_cpu_capability()}"
+        return f"{args.world_size * torch.get_num_threads()} CPU threads ({kind}) in {precision}"
+    name = torch.cuda.get_device_name(args.device) if args.device.type == "cuda" else args.device.type
+    return f"{args.world_size} × {name} in {precision}"

@@ -38,11 +38,13 @@ class Inputs:
             transfer = [post.text for post in without(bare(made), held_out)]
         return cls(splits, columns, extra, unlabelled, transfer)
 
+    def extra_for(self, sources: list[str]) -> list[Post]:
+        return [post for source in sources for post in self.extra[source]]
+
     def fingerprint(self) -> dict[str, Any]:
         return {
             "sha256": self.splits.sha256,
             "columns": asdict(self.columns),
-            "extra": digest([repr(post) for posts in self.extra.values() for post in posts]),
             "transfer": digest(self.transfer),
         }
 

@@ -9,6 +9,8 @@ from typing import Any
 
 import datasets
 import transformers
+from accelerate import PartialState
+from accelerate.utils import gather_object
 from filelock import FileLock, Timeout
 
 from ..data.labelled import Columns
@@ -16,8 +18,8 @@ from ..errors import EdosError
 from ..model.limits import FORMAT_VERSION
 from . import hardware
 from .assembling import assemble, score_member
-from .building import check_backbone
-from .distillation import digest, lessons_from, teacher_labels
+from .building import backbone_digest, load_backbone
+from .distillation import check_teacher, digest, lessons_from, teacher_labels
 from .fitting import check_labels, train_member
 from .flags import parser
 from .folder import RunFolder
@@ -27,17 +29,7 @@ from .settings import MemberSettings, parse_flags
 
 # These leave the weights as they are, so they may change when a run resumes.
 HARMLESS = ("logging_", "log_", "dataloader_", "save_steps", "save_total_limit", "disable_tqdm", "report_to")
-ALWAYS_RECORDED = (
-    "backbone",
-    "head",
-    "task",
-    "normaliser",
-    "window",
-    "loss",
-    "learning_rate",
-    "seed",
-    "bf16",
-)
+ALWAYS_RECORDED = ("backbone", "head", "task", "normaliser", "window", "loss", "learning_rate", "seed")
 
 
 def train(flags: list[str]) -> Path:
@@ -55,17 +47,15 @@ def train(flags: list[str]) -> Path:
     inputs = Inputs.load(
         recipe, options.data, Columns(options.column, options.label_column, options.positive_label)
     )
-    for name, stated in recipe.members.items():
-        settings = MemberSettings.of(stated, str(run.checkpoints(name)))
-        check_labels(settings, inputs.splits)
-        check_backbone(settings.backbone, run.path)
-    state = settings.distributed_state
+    state = check(run, recipe, inputs)
 
     with ExitStack() as held:
         if state.is_main_process:
             held.enter_context(lock(run))
             run.claim(plan(recipe, inputs, state.num_processes), options.overwrite, options.revote)
         state.wait_for_everyone()
+        if not all(gather_object([(run.path / "recipe.json").exists()])):
+            raise EdosError(f"Not every machine sees {run.path}. Name an --output_dir on a shared disk.")
         finished = run.finished
         if not finished:
             train_members(run, recipe, inputs)
@@ -88,11 +78,24 @@ def chosen_recipe(options: argparse.Namespace, overrides: dict[str, Any]) -> Rec
         if not recipe.teacher:
             raise EdosError("--transfer names text for a teacher to label. Name the teacher with --teacher.")
         recipe.transfer.files = options.transfer
-    if recipe.teacher and not RunFolder(Path(recipe.teacher)).finished:
-        raise EdosError(
-            f"The teacher {recipe.teacher} is not a finished run. Train it, or name one with --teacher."
-        )
     return recipe
+
+
+def check(run: RunFolder, recipe: Recipe, inputs: Inputs) -> PartialState:
+    """Find now what would stop a later member. Returns the processes' shared state."""
+    backbones = set()
+    for name, stated in recipe.members.items():
+        settings = MemberSettings.of(stated, str(run.checkpoints(name)))
+        check_labels(settings, inputs.splits)
+        backbones.add(settings.backbone)
+    for source in filter(None, [recipe.teacher, *backbones]):
+        if Path(source).exists() and Path(source).resolve().is_relative_to(run.path.resolve()):
+            raise EdosError(f"The run would write over {source}, which it needs. Name a new --output_dir.")
+    if recipe.teacher:
+        check_teacher(RunFolder(Path(recipe.teacher)))
+    for backbone in sorted(backbones):
+        load_backbone(backbone)
+    return settings.distributed_state
 
 
 def lock(run: RunFolder) -> Any:
@@ -111,6 +114,10 @@ def plan(recipe: Recipe, inputs: Inputs, processes: int) -> dict[str, Any]:
         "format_version": FORMAT_VERSION,
         "members": {
             name: {key: value for key, value in stated.items() if not key.startswith(HARMLESS)}
+            | {
+                "backbone's weights": backbone_digest(stated.get("backbone", MemberSettings.backbone)),
+                "extra posts": digest([repr(post) for post in inputs.extra_for(stated.get("extra", []))]),
+            }
             for name, stated in recipe.members.items()
         },
         "vote": asdict(recipe.vote),
@@ -132,8 +139,7 @@ def train_members(run: RunFolder, recipe: Recipe, inputs: Inputs) -> None:
             if recipe.teacher:
                 labels = teacher_labels(RunFolder(Path(recipe.teacher)), inputs.transfer, settings)
                 lessons = lessons_from(inputs.transfer, labels)
-            extra = [post for source in settings.extra for post in inputs.extra[source]]
-            train_member(run, name, settings, inputs.splits, extra, lessons)
+            train_member(run, name, settings, inputs.splits, inputs.extra_for(settings.extra), lessons)
 
 
 def record(run: RunFolder, recipe: Recipe, inputs: Inputs) -> dict[str, Any]:
@@ -157,7 +163,7 @@ def record(run: RunFolder, recipe: Recipe, inputs: Inputs) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
         "recipe": {"name": recipe.name, "description": recipe.description, "vote": asdict(recipe.vote)},
-        "hardware": hardware.describe(settings.device, settings.world_size),
+        "hardware": " and ".join(sorted({member["hardware"] for member in members.values()})),
         "seconds": round(sum(member["seconds"] for member in members.values()), 1),
         "data": inputs.describe() | {"teacher": teacher},
         "members": members,

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NoReturn
@@ -14,6 +15,19 @@ from ..model.heads import HEADS
 from ..model.precision import fast_dtype
 from ..model.taxonomy import TASKS
 from .losses import LOSSES
+
+# TrainingArguments that the run decides, or that our sampler and losses would ignore.
+MANAGED = {
+    "output_dir": "Give it as a flag",
+    "resume_from_checkpoint": "The same command resumes by itself",
+    "push_to_hub": "Training uploads nothing; publish with `edos push`",
+    "hub_token": "Training uploads nothing; publish with `edos push`",
+    "dataloader_drop_last": "Batches are always full",
+    "train_sampling_strategy": "Use `sampler`",
+    "label_smoothing_factor": "Choose among the losses with `loss`",
+    "remove_unused_columns": "The run sets it",
+    "label_names": "The run sets it",
+}
 
 
 def choice(*options: str) -> Any:
@@ -67,7 +81,10 @@ class MemberSettings(TrainingArguments):
             )
             > 0,
             "gradient_accumulation_steps must be at least 1": self.gradient_accumulation_steps > 0,
-            "training uploads nothing; publish with `edos push`": not (self.push_to_hub or self.hub_token),
+            "metric_for_best_model must be macro_f1, mcc or loss": (
+                self.metric_for_best_model or "loss"
+            ).removeprefix("eval_")
+            in ("macro_f1", "mcc", "loss"),
         }
         for rule, holds in rules.items():
             if not holds:
@@ -78,10 +95,15 @@ class MemberSettings(TrainingArguments):
     @classmethod
     def of(cls, stated: dict[str, Any], output_dir: str) -> "MemberSettings":
         """What a recipe states, over defaults that suit the hardware."""
+        if managed := stated.keys() & MANAGED:
+            raise EdosError(f"Bad setting: {min(managed)} has no place in a member. {MANAGED[min(managed)]}.")
+        launched_with = os.environ.get("ACCELERATE_MIXED_PRECISION", "no")
         accelerator = None if stated.get("use_cpu") else torch.accelerator.current_accelerator(True)
         defaults = {
             "use_cpu": accelerator is None,
-            "bf16": fast_dtype(accelerator or "cpu") == torch.bfloat16 and not stated.get("fp16"),
+            "bf16": fast_dtype(accelerator or "cpu") == torch.bfloat16
+            and not stated.get("fp16")
+            and launched_with == "no",
             "dataloader_pin_memory": False,
             "per_device_train_batch_size": 32,
             "per_device_eval_batch_size": 256,
@@ -91,15 +113,14 @@ class MemberSettings(TrainingArguments):
             "restore_callback_states_from_checkpoint": True,
         }
         if stated.get("patience"):
-            defaults |= {"eval_strategy": "epoch", "save_strategy": "epoch", "load_best_model_at_end": True}
-        fixed = {"output_dir": output_dir, "remove_unused_columns": False, "label_names": ["targets"]}
+            defaults |= {
+                "eval_strategy": "epoch",
+                "save_strategy": "epoch",
+                "load_best_model_at_end": True,
+                "metric_for_best_model": "macro_f1",
+            }
         try:
-            return cls(
-                **defaults
-                | {"metric_for_best_model": "macro_f1" if stated.get("patience") else None}
-                | stated
-                | fixed
-            )
+            return cls(output_dir, remove_unused_columns=False, label_names=["targets"], **defaults | stated)
         except ValueError as error:
             raise EdosError(f"Bad setting: {error}.") from error
 

@@ -15,8 +15,8 @@ from random import Random
 
 import numpy as np
 import pandas as pd
+import torch
 import transformers
-from normaliser import plain_ekphrasis
 from tokenizers import Tokenizer, normalizers
 from transformers import AutoTokenizer, pipeline
 
@@ -32,6 +32,7 @@ from edos_models.training.settings import MemberSettings
 
 Job = Callable[[list[str]], object]
 
+GPU = torch.cuda.is_available()
 SIZES = (1, 1000, 20000)
 SMALL, BASE, LARGE = (
     "sentence-transformers/all-MiniLM-L6-v2",
@@ -109,8 +110,8 @@ def exported() -> str:
     return f"{scratch.name}/stock"
 
 
-def piped(model: str, batch_size: int = 1) -> Job:
-    classify = pipeline("text-classification", model=model)
+def piped(model: str, batch_size: int = 1, **options: str) -> Job:
+    classify = pipeline("text-classification", model=model, **options)
     return lambda texts: classify(texts, batch_size=batch_size, truncation=True)
 
 
@@ -204,16 +205,24 @@ def pipelines(options: argparse.Namespace) -> None:
             )
 
 
-def large(_: argparse.Namespace) -> None:
-    folder = Path(scratch.name, "large")
-    for part in build(MemberSettings.of({"backbone": LARGE}, "unused"), "abc"):
+def large(options: argparse.Namespace) -> None:
+    backbone, folder = options.backbone or LARGE, Path(scratch.name, "large")
+    for part in build(MemberSettings.of({"backbone": backbone}, "unused"), "abc"):
         part.save_pretrained(folder)
-    ours, stock = edos_models.Classifier.from_pretrained(folder).predict, piped(LARGE)
-    for length, most in (("short", (300, 50)), ("long", (15, 5))):
-        compare("`Classifier` on RoBERTa-large / `pipeline`", ours, stock, length, most)
+    ours = edos_models.Classifier.from_pretrained(folder).predict
+    if GPU:
+        rival, stock = "`pipeline` in bf16, batches of 128", piped(backbone, 128, dtype="bfloat16")
+        limits = {"short": (20000, 20000), "long": (1000, 1000)}
+    else:
+        rival, stock = "`pipeline`", piped(backbone)
+        limits = {"short": (300, 50), "long": (15, 5)}
+    for length, most in limits.items():
+        compare(f"`Classifier` on {Path(backbone).name} / {rival}", ours, stock, length, most)
 
 
 def normalising(_: argparse.Namespace) -> None:
+    from normaliser import plain_ekphrasis
+
     plain, bare = plain_ekphrasis(), AutoTokenizer.from_pretrained(SMALL).backend_tokenizer
     bare.no_padding()
     bare.no_truncation()
@@ -233,6 +242,7 @@ def normalising(_: argparse.Namespace) -> None:
 
 def training(options: argparse.Namespace) -> None:
     splits, file = load_splits(None), Path(scratch.name, "train.csv")
+    backbone = options.backbone or BASE
     parts = {"train": splits.train[: options.posts], "dev": splits.dev[: options.posts // 28]}
     rows = [
         (p.text, LABELS["a"][p.a], "" if p.c is None else LABELS["c"][p.c], split)
@@ -240,11 +250,11 @@ def training(options: argparse.Namespace) -> None:
         for p in parts[split]
     ]
     pd.DataFrame(rows, columns=["text", "label_sexist", "label_vector", "split"]).to_csv(file, index=False)
-    flags = ["--recipe", "single", "--backbone", options.backbone, "--data", file, "--num_train_epochs", 1]
+    flags = ["--recipe", "single", "--backbone", backbone, "--data", file, "--num_train_epochs", 1]
     ours = run(*EDOS, "train", *flags, "--output_dir", Path(scratch.name, "run"))
     print(f"| `single` | {ours:.0f} | {options.posts / ours:.1f} | |", flush=True)
-    for job in ("train-best", "train-defaults"):
-        stock = run(*STOCK, job, options.backbone, file)
+    for job in ["train-best"] if GPU else ["train-best", "train-defaults"]:
+        stock = run(*STOCK, job, backbone, file)
         print(f"| {job} | {stock:.0f} | {options.posts / stock:.1f} | **{stock / ours:.2f}x** |", flush=True)
 
 
@@ -257,7 +267,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", default=list(SECTIONS), help=", ".join(SECTIONS))
     parser.add_argument("--run", type=Path, default="runs/quick", help="a finished `quick` run")
-    parser.add_argument("--backbone", default=BASE, help="for training")
+    parser.add_argument("--backbone", help="for large and training")
     parser.add_argument("--posts", type=int, default=2000, help="for training")
     options = parser.parse_args()
     edos_models.register()

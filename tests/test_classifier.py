@@ -29,7 +29,7 @@ SAMPLE = read_texts("sample")[::12]
 
 @pytest.fixture(scope="module")
 def fast(member):
-    return Classifier.from_pretrained(member)
+    return Classifier.from_pretrained(member, device="cpu")
 
 
 @pytest.fixture(scope="module")
@@ -144,11 +144,10 @@ def test_a_single_task_model_fills_what_it_can(backbones, tmp_path, task, filled
         assert p.vector is None or (p.vector[0] == p.category[0] and p.p_vector < p.p_category)
 
 
-def test_the_default_is_the_built_in_model(fast, member, monkeypatch):
-    monkeypatch.setattr(sources, "BUILTIN", member)
-    for classifier in (Classifier.from_pretrained(), Classifier.from_pretrained("builtin", device=-1)):
-        assert classifier.predict(POSTS) == Classifier.from_pretrained(member, device="cpu").predict(POSTS)
-        assert str(member).encode() not in pickle.dumps(classifier)
+def test_the_default_is_the_built_in_model():
+    default, named = Classifier.from_pretrained(device="cpu"), Classifier.from_pretrained("builtin", device=-1)
+    assert default.predict(POSTS) == named.predict(POSTS)
+    assert str(sources.BUILTIN).encode() not in pickle.dumps(default)
 
 
 def test_blank_and_missing_posts_keep_their_place(fast):

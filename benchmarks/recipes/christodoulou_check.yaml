@@ -1,5 +1,4 @@
-description: >
-  The RoBERTa-large last-hidden row for task C in Table 1 of Christodoulou (2023), for 4 of its 10 epochs.
+description: The RoBERTa-large last-hidden row for task C in Table 1 of Christodoulou (2023).
 defaults:
   backbone: FacebookAI/roberta-large
   task: c
@@ -9,7 +8,7 @@ defaults:
   dropout: 0.3
   loss: focal
   sampler: inverse_frequency
-  num_train_epochs: 4
+  num_train_epochs: 10
   window: 100
   patience: 5
   calibrate: false

@@ -65,7 +65,11 @@ def find(model: str | Path | None) -> SavedModel:
     if (folder / "metrics.json").is_file():
         ensembles = [path for task in TASKS if (path := folder / f"ensemble-{task}").is_dir()]
         if ensembles:
-            return read(ensembles, folder.name, folder)
+            saved = read(ensembles, folder.name, folder)
+            (name, *others), votings = saved.members, {vote.voting for vote in saved.votes.values()}
+            # The mean of one member is that member, which may suit the fast engine.
+            alone = not others and votings == {"weighted"} and (folder / "members" / name).is_dir()
+            return read([folder / "members" / name], name, folder) if alone else saved
     if (folder / "recipe.json").is_file():
         raise EdosError(f"The run in {model} is not finished. Finish it, or name one of its members.")
     if isinstance(model, str) and not folder.exists() and re.fullmatch(r"\w[\w.-]*/[\w.-]+(@\S+)?", model):

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
+from edos_models.data.runs import RunFolder
 from edos_models.data.splits import load_splits
 from edos_models.evaluation.metrics import macro_f1
 from edos_models.evaluation.selection import search
 from edos_models.model.voting import vote
 from edos_models.training.assembling import gold
-from edos_models.training.folder import RunFolder
 
 BASELINE = {
     "head": "last_hidden", "loss": "cross_entropy", "class_weights": False,

@@ -13,7 +13,6 @@ from .training import flags
 
 _MODEL = "a model's or a run's folder, or a Hub id (default: the built-in model)"
 _DEVICE = "cpu, cuda, cuda:1 or mps (default: a GPU if there is one)"
-_COLUMN = "the column that holds the posts (default: known by its name, such as text or body)"
 
 
 class Parser(argparse.ArgumentParser):
@@ -78,7 +77,7 @@ def _predict(parser: Parser) -> None:
     add = parser.add_argument
     add("posts", nargs="*", metavar="POST", help="put -- before a post that starts with a hyphen")
     add("--input", metavar="FILE", help="CSV, TSV, JSON Lines, Parquet, xlsx or text lines; - for stdin")
-    add("--column", metavar="NAME", help=_COLUMN)
+    flags.add_column_flags(parser, labels=False)
     add("--output", metavar="FILE", help="a .csv, .tsv, .jsonl, .parquet or .xlsx file (default: stdout)")
     add("--format", choices=("table", "jsonl", "csv", "tsv"), help="what to print (default: a table to read)")
     add("--explain", action="store_true", help="add the words that drove each flag")
@@ -91,10 +90,8 @@ def _evaluate(parser: Parser) -> None:
     add = parser.add_argument
     add("--model", help=_MODEL)
     add("--data", metavar="FILE", help="a file, the competition's folder, or `sample` (default: EDOS)")
-    add("--split", help="train, dev or test (default: test if the data has one, else every row)")
-    add("--column", metavar="NAME", help=_COLUMN)
-    add("--label-column", metavar="NAME", help="the column that holds the labels")
-    add("--positive-label", metavar="VALUE", help="that column's value for a sexist post")
+    add("--split", help="train, dev or test (default: test, or every row if the data is not split)")
+    flags.add_column_flags(parser)
     add("--json", action="store_true", help="print the scores as JSON")
     add("--report", metavar="DIR", help="write an HTML page with plots and the most confident errors")
     add("--submission", metavar="DIR", help="write predictions in the competition's format")

@@ -54,6 +54,8 @@ def predict(options: Namespace) -> None:
         else:
             like_input = "jsonl" if table.format in ("jsonl", "lines") else "csv"
             files.write(stream, format or like_input, table, results, options.explain)
+    if options.input and table.blank:
+        print(f"edos: {table.blank:,} of the rows had no text, and so no verdict.", file=sys.stderr)
 
 
 def evaluate(options: Namespace) -> None:

@@ -137,3 +137,19 @@ def test_logits_in_another_order_are_never_misjoined(run, member, tmp_path):
 def test_cards_never_replace_the_runs_own_files(run):
     with pytest.raises(EdosError, match="another folder"):
         write_cards(run, run)
+
+
+def test_cards_are_for_a_whole_run(member, tmp_path):
+    for source in ("builtin", member):
+        with pytest.raises(EdosError, match="is one model"):
+            write_cards(source, tmp_path)
+
+
+def test_a_card_credits_only_what_the_model_learnt_from(record, member):
+    assert "inherits" not in card(record, member.name, "org/model")
+    record["data"]["extra"] = {"guestbook": 5, "sayings": 9}
+    record["members"][member.name]["settings"] |= {"extra": ["guestbook", "sayings"], "backbone": "builtin"}
+    page = card(record, member.name, "org/model")
+    assert "guestbook: 5 posts (a local file)" in page
+    assert "| extra | guestbook, sayings |" in page
+    assert "inherits that model's training data" in page

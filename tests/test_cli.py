@@ -229,3 +229,9 @@ def test_a_closed_pipe_ends_quietly(member, tmp_path):
         assert json.loads(process.stdout.readline())["text"] == "hello"
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+def test_rows_without_text_are_counted(keyword, tmp_path, capsys):
+    (tmp_path / "in.csv").write_text("id,text\n1,\n2,fine\n3, \n")
+    assert main(["predict", "--input", str(tmp_path / "in.csv")]) == 0
+    assert "2 of the rows had no text" in capsys.readouterr().err

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edos_models.data.labelled import Columns
+from edos_models.data.runs import RunFolder
 from edos_models.data.splits import load_splits
 from edos_models.training.distillation import lessons_from
-from edos_models.training.folder import RunFolder
 from edos_models.training.inputs import Inputs
 from edos_models.training.perturbing import bury, disguise, splice
 from edos_models.training.recipe import Transfer, load_recipe

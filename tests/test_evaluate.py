@@ -194,3 +194,11 @@ def test_a_small_model_is_evaluated_without_the_heavy_libraries(member):
     done = subprocess.run([sys.executable, "-c", code, *flags], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert list(json.loads(done.stdout)["tasks"]) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(("asked", "name"), [("val", "dev"), ("testing", "test")])
+def test_a_submission_takes_the_splits_usual_name(scripted, tmp_path, asked, name):
+    data = table(tmp_path / "posts.csv", (*HEADER, "split"), *[(*post, name) for post in POSTS])
+    assert (
+        str(tmp_path / f"{name}_task_a.csv") in evaluate(data=data, split=asked, submission=tmp_path)["files"]
+    )

@@ -1,6 +1,6 @@
 import pytest
 
-from edos_models.data.labelled import Columns, Post, read_posts, read_texts
+from edos_models.data.labelled import Columns, Post, read_posts, read_texts, without_flags
 from edos_models.errors import EdosError
 from edos_models.model.taxonomy import CATEGORY_OF, LABELS
 
@@ -106,3 +106,34 @@ def test_bundled_sets_are_known_by_name():
     posts = read_posts("sample")
     assert {post.c for post in posts} == {None, *range(11)}
     assert read_texts("sample") == [post.text for post in posts]
+
+
+def test_a_databases_null_is_unlabelled(labels):
+    assert labels("label", r"\N", "N") == [UNKNOWN, HARMLESS]
+    assert labels("x", "a", "b", r"\N", positive="a") == [SEXIST, HARMLESS, UNKNOWN]
+
+
+def test_categories_count_beside_any_column_for_task_a(labels):
+    expected = [(1, 1, None), SEXIST, HARMLESS]
+    assert labels("label;label_category", "1;2", "1;none", "0;") == expected
+    assert labels("action;label_category", "1;2", "1;none", "0;", label="action") == expected
+    rows = "cut;2", "cut;none", "keep;"
+    assert labels("action;label_category", *rows, label="action", positive="cut") == expected
+
+
+def test_a_scored_file_keeps_its_own_labels_and_gains_none(labels):
+    assert labels("sexist;edos_sexist;p_sexist;category;p_category", "0;true;0.9;2;0.8") == [HARMLESS]
+    assert labels("sexist;p_sexist;edos_sexist;edos_p_sexist", "true;0.9;true;0.9") == [UNKNOWN]
+
+
+def test_a_scored_file_gives_back_its_ids(tmp_path):
+    (tmp_path / "scored.csv").write_text("id,text,p_sexist\n'-Xk3a,hi,0.1\n")
+    assert read_posts(tmp_path / "scored.csv") == [Post("-Xk3a", "hi")]
+
+
+@pytest.mark.parametrize("content", ["a,b\n1,2\n", "text,label\nhi,keep\n"])
+def test_no_flag_is_recommended_for_a_file_that_flags_do_not_reach(tmp_path, content):
+    (tmp_path / "extra.csv").write_text(content)
+    with pytest.raises(EdosError, match="apply to --data alone") as refusal, without_flags():
+        read_posts(tmp_path / "extra.csv")
+    assert str(refusal.value).count(" --") == 1

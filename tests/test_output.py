@@ -13,10 +13,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edos_models.data.output import open_output, refuse_overwriting, whole_file
+from edos_models.data.output import open_output, refuse_overwriting, whole_file, whole_folder
+from edos_models.data.runs import RunFolder
 from edos_models.data.tables import open_table
 from edos_models.data.writers import WRITERS, Layout
 from edos_models.errors import EdosError
+from edos_models.evaluation.submission import write_submission
 
 LAYOUT = Layout(["id", "text", "p_sexist"], "text")
 
@@ -143,3 +145,29 @@ def test_what_is_written_reads_back_the_same(tmp_path_factory, format, posts):
     )
     with open_table(path) as table:
         assert [(row.cells["id"], table.text(row)) for row in table.rows] == [("007", post) for post in posts]
+
+
+def test_a_models_folder_appears_whole_and_readable(tmp_path):
+    with whole_folder(tmp_path / "model") as draft:
+        draft.mkdir()
+        (draft / "config.json").touch()
+        (draft / "model.safetensors").touch(0o600)
+    with pytest.raises(KeyboardInterrupt), whole_folder(tmp_path / "other") as draft:
+        draft.mkdir()
+        raise KeyboardInterrupt
+    assert list(tmp_path.iterdir()) == [tmp_path / "model"]
+    assert len({path.stat().st_mode for path in tmp_path.glob("model/*")}) == 1
+
+
+def test_a_submission_holds_exact_ids_and_no_formula(tmp_path):
+    path = write_submission(tmp_path, "a", ["-Xk3a"], [1])
+    assert path.read_text() == "rewire_id,label_pred\n-Xk3a,sexist\n"
+    with pytest.raises(EdosError, match="formula"):
+        write_submission(tmp_path, "a", ["=A1"], [1])
+
+
+@pytest.mark.parametrize("content", ['{"accuracy": 1}', "[]"])
+def test_another_tools_metrics_are_not_a_run(tmp_path, content):
+    (tmp_path / "metrics.json").write_text(content)
+    with pytest.raises(EdosError, match="did not write"):
+        RunFolder(tmp_path).metrics()

@@ -1,5 +1,6 @@
 import csv
 import hashlib
+import os
 import threading
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -168,3 +169,17 @@ def test_edos_data_names_a_local_copy_and_is_never_passed_over(server, monkeypat
     with pytest.raises(EdosError, match="no file gone.csv"):
         load_splits(None)
     assert server.requests == 0
+
+
+@pytest.mark.parametrize("names", [("dev", "train"), ("one", "two")])
+def test_several_splits_are_never_pooled(tmp_path, names):
+    data = save(tmp_path / "own.csv", "text label split", [(name, 1, name) for name in names])
+    with pytest.raises(EdosError, match=f"--split: {', '.join(names)}"):
+        load_scored(data, None)
+    assert texts(load_scored(data, names[0])[0]) == [names[0]]
+
+
+def test_training_refuses_a_pipe(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(EdosError, match="needs a file"):
+        load_splits(str(tmp_path / "pipe"))

@@ -85,8 +85,16 @@ def test_ordinary_files_read_like_a_clean_one_by_name_or_piped(read, name):
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 @pytest.mark.parametrize("post", ["é", "€5", "it’s", "naïve – très", "£"])
 def test_one_late_accent_is_read_right(read, encoding, post):
-    content = ("text\n" + ("x" * 999 + "\n") * 1100 + post).encode(encoding)
+    content = ("text\n" + ("x" * 999 + "\n") * 1000 + post + "\n").encode(encoding)
     assert read("late.csv", content)[-1] == post
+
+
+@pytest.mark.parametrize("start", [2**20 - 1, 2**20 + 9])
+def test_an_accent_at_or_past_the_first_blocks_end_is_never_garbled(read, start):
+    content = ("text\n" + ("x" * 999 + "\n") * 1100)[:start] + "é!\n"
+    assert read("late.csv", content)[-1].endswith("xé!")
+    with pytest.raises(EdosError, match="Windows-1252 .* comes late"):
+        read("late.csv", content.replace("é", "xé").encode("cp1252"))
 
 
 @pytest.mark.parametrize(
@@ -97,6 +105,8 @@ def test_one_late_accent_is_read_right(read, encoding, post):
         ("one.csv", "My export\ntext\nfine\ncomment\n", ["fine", "comment"]),
         ("one.csv", 'text,\n"a, b",\n', ["a, b"]),
         ("index.csv", ",type,body\n0,comment,hello\n", ["hello"]),
+        ("short.csv", "id,text,note\n1,a\n2,b\n3,c,d\n", ["a", "b", "c"]),
+        ("short.csv", "who,text,note\nAnn,a\nBo Li,b\n", ["a", "b"]),
         ("spaced.csv", 'id, text\n1, "a, b"\n', ["a, b"]),
         ("script.tsv", 'id\ttext\n1\t"Hi" she said\n2\t"open\n3\tlast\n', ['"Hi" she said', '"open', "last"]),
         ("lines.txt", 'text\n\n"a", b\r\n', ["text", "", '"a", b']),
@@ -106,7 +116,7 @@ def test_one_late_accent_is_read_right(read, encoding, post):
         (
             "dump.jsonl",
             '{"body": "a \\ud83d"}\n{"x": 1}\n{"body": NaN}\n{"body": 5}',
-            ["a \ufffd", "", "", "5"],
+            ["a ?", "", "", "5"],
         ),
         ("formula.xlsx", workbook([["text"], ["=) hi"], ["a_x000D_b"]]), ["=) hi", "a\rb"]),
         ("scored.csv", "text,p_sexist\n'@you hi,0.1\n'tis,0.1\n", ["@you hi", "'tis"]),
@@ -128,6 +138,12 @@ def test_awkward_files_lose_no_post(read, name, content, posts):
         ("a.csv", "id,text\n1,well, hello\n", "row 2: 3 cells"),
         ("a.csv", f"text\nok\n{'x' * (MAX_CHARACTERS + 1)}\n", "row 3: the post has 100,001"),
         ("a.csv", "text\ncafé\n".encode() + "café\n".encode("cp1252"), "Save it as UTF-8"),
+        ("a.csv", ",kind,words\n0,comment,hello\n", "its columns are '', 'kind', 'words'"),
+        ("a.csv", ",words\n0,comment\n", "its columns are '', 'words'"),
+        ("a.csv", "id,text\n1,half a\npost\n", "row 3: only 1 of 2 cells"),
+        ("a.csv", "id,text,label\n1,half a\npost,0\n", "row 3: only 2 of 3 cells"),
+        ("a.tsv", "id\ttext\n" + "1\ta\n" * 60 + '2\t"a" b\n', "row 62: .*first 50 lines"),
+        ("a.jsonl", '{"data": {"body": "a"}}\n', "jq -c '.data'"),
         ("a.csv", "", "is empty"),
         ("a.txt", "hello\n".encode("utf-16-le"), "neither text"),
         ("a.jsonl", '{"text": "a"}\n{"text": \n', "row 2: not a whole JSON object"),

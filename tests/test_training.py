@@ -15,12 +15,12 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+from edos_models.data.runs import RunFolder
 from edos_models.data.splits import load_splits
 from edos_models.errors import EdosError
 from edos_models.model.member import EdosMember
 from edos_models.model.tokenization import EdosTokenizer
 from edos_models.training import fitting
-from edos_models.training.folder import RunFolder
 from edos_models.training.run import train
 from edos_models.training.trainer import EdosTrainer
 
@@ -233,6 +233,12 @@ def test_a_diverged_run_saves_no_model(flags, tmp_path):
     with pytest.raises(EdosError, match="diverged"):
         train(flags("run", "--learning_rate 1e30 --max_steps 9"))
     assert not weights(tmp_path / "run") and not (tmp_path / "run/metrics.json").exists()
+
+
+def test_task_a_needs_both_classes(flags, tmp_path):
+    (tmp_path / "one.csv").write_text("text,label\n" + "".join(f"post {n},0\n" for n in range(20)))
+    with pytest.raises(EdosError, match="Every training post is not sexist"):
+        train(flags("run", f"--data {tmp_path}/one.csv"))
 
 
 def own(folder, vectors=()):

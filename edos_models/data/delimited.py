@@ -9,7 +9,7 @@ from itertools import count
 from typing import Any
 
 from ..errors import EdosError
-from .headers import PREVIEW, filled, find_header
+from .headers import PREVIEW, filled, find_header, row_width
 
 # Far above the longest post: it only keeps an unclosed quote from swallowing a whole file.
 LONGEST_RECORD = 1 << 24
@@ -35,7 +35,7 @@ class Dialect:
 
     def rank(self) -> tuple[bool, int, int]:
         header = self.rows[0] if self.rows else []
-        return self.named, filled(header), len(header) * self.named
+        return self.named, row_width(header), len(header) * self.named
 
 
 def sniff(lines: Sequence[str], column: str | None) -> Dialect:
@@ -76,7 +76,29 @@ def records(lines: Iterable[str], dialect: Dialect, name: str) -> Iterator[list[
         except StopIteration:
             return
         except csv.Error:
-            raise EdosError(
-                f"{name}, row {number}: a quote is unclosed or misplaced. Quote the whole cell, "
-                'and write each quote in it as "".'
-            ) from None
+            problem = "a quote is unclosed or misplaced. "
+            problem += 'Quote the whole cell, and write each quote in it as "".'
+            if dialect.options["delimiter"] == "\t":
+                problem += f" A TSV counts as quoted unless its first {PREVIEW} lines have a stray quote."
+            raise EdosError(f"{name}, row {number}: {problem}") from None
+
+
+def unbroken(
+    rows: Iterable[tuple[int, Sequence[str]]], width: int, text: int, name: str
+) -> Iterator[tuple[int, Sequence[str]]]:
+    """Numbered rows, of which a short one may lack empty cells after the post at `text`, and nothing else.
+
+    A broken line shows in a row that stops before the post. Or one stops at the post, and the next has
+    just the missing cells, but words where every row so far had an id.
+    """
+    has_ids, cut = text > 0, False
+    for number, cells in rows:
+        if filled(cells):
+            is_id = bool(re.fullmatch(r"(?=\S*\d)\S+|", cells[0].strip()))
+            if len(cells) <= text or (cut and has_ids and not is_id and len(cells) <= width - text):
+                raise EdosError(
+                    f"{name}, row {number}: only {len(cells)} of {width} cells, as if a line were broken. "
+                    "Quote posts that contain a line break, and remove any footer."
+                )
+            has_ids, cut = has_ids and is_id, len(cells) == text + 1 < width
+        yield number, cells

@@ -12,6 +12,7 @@ _TEXT_NAMES = (
     *("text", "body", "post", "comment", "content", "message", "tweet", "sentence", "selftext"),
     *("comment_text", "post_text", "tweet_text", "full_text", "test_case"),
 )
+ID_NAMES = ("rewire_id", "id", "entry_id", "case_id", "post_id", "comment_id", "tweet_id")
 
 
 def plain(name: Any) -> str:
@@ -34,7 +35,7 @@ def find_header(rows: Sequence[Sequence[Any]], column: str | None) -> tuple[int,
     A post that merely says "comment" is not a header, since the real one above it is as wide.
     """
     names = {plain(name) for name in text_names(column)}
-    widths = [filled(row) for row in rows]
+    widths = [row_width(row) for row in rows]
     named = []
     for place, row in enumerate(rows):
         above = max(widths[:place], default=0)
@@ -45,6 +46,13 @@ def find_header(rows: Sequence[Sequence[Any]], column: str | None) -> tuple[int,
         return next((place for place in named if widths[place] > 1), named[0]), True
     wide = [place for place, width in enumerate(widths) if 2 * width > max(widths)]
     return (wide[0] if wide else 0), False
+
+
+def row_width(row: Sequence[Any]) -> int:
+    """The filled cells, and the nameless ones that pandas puts first for its index."""
+    count = filled(row)
+    indexed = count and filled(row[-count:]) == count and (count > 1 or len(row) == 2)
+    return len(row) if indexed else count
 
 
 def unique(header: Sequence[Any]) -> list[str]:

@@ -1,15 +1,18 @@
 """Posts with their labels, from a user's table or a set that ships with the package."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import EdosError
 from ..model.taxonomy import TASKS
+from .headers import ID_NAMES, plain
 from .labels import KNOWN, NO_CLASS, VERDICTS, Label, combine, spelling
 from .locations import PACKAGE
-from .tables import Row, Table, open_table
+from .tables import FlagError, Row, Table, open_table
 
 BUNDLED = PACKAGE / "data" / "posts"
 
@@ -51,9 +54,30 @@ def locate(source: str | Path) -> Path:
     return bundled.get(source, Path(source).expanduser()) if isinstance(source, str) else source
 
 
-def read_texts(source: str | Path, column: str | None = None) -> list[str]:
+def labelled_rows(posts: Sequence[Post], *tasks: str) -> list[int]:
+    """The places of the posts that have text, and a label for any of these tasks."""
+    return [
+        place
+        for place, post in enumerate(posts)
+        if post.text.strip() and any(getattr(post, task) is not None for task in tasks)
+    ]
+
+
+@contextmanager
+def without_flags() -> Iterator[None]:
+    """For reading a file that the column flags do not reach, so that no error recommends them."""
+    try:
+        yield
+    except FlagError as error:
+        raise EdosError(
+            f"{error.cause} Column flags apply to --data alone. In this file, call the posts' column 'text' "
+            "and any labels' column 'label', with values such as 'sexist' and 'not sexist'."
+        ) from None
+
+
+def read_texts(source: str | Path) -> list[str]:
     """The posts of a file that are not blank. Labels are ignored."""
-    with open_table(locate(source), column) as table:
+    with without_flags(), open_table(locate(source)) as table:
         return [text for text in map(table.text, table.rows) if text.strip()]
 
 
@@ -64,11 +88,10 @@ def read_posts(source: str | Path, columns: Columns = UNNAMED) -> list[Post]:
 
 
 def posts_of(table: Table, rows: Sequence[Row], columns: Columns) -> list[Post]:
-    tasks = _label_columns(table, rows, columns)
-    if columns.positive:
-        labels = _two_valued(table, rows, tasks, columns.positive)
-    else:
-        labels = [read_label(table, row, tasks) for row in rows]
+    main = _label_columns(table, rows, columns)
+    own = _two_valued(table, rows, main, columns.positive) if columns.positive else {}
+    tasks = main | {column: task for column, task in _finer_columns(table).items() if column not in main}
+    labels = [read_label(table, row, tasks, own) for row in rows]
     return [
         Post(name, table.text(row), *label)
         for row, name, label in zip(rows, read_ids(table, rows), labels, strict=True)
@@ -77,8 +100,8 @@ def posts_of(table: Table, rows: Sequence[Row], columns: Columns) -> list[Post]:
 
 def read_ids(table: Table, rows: Sequence[Row]) -> list[str]:
     """The rows' ids, or else their numbers. The competition's ids join files, so they must be unique."""
-    found = table.find("rewire_id", "id", "entry_id", "case_id", "post_id", "comment_id", "tweet_id")
-    cells = [row.cells.get(found[0]) if found else row.number for row in rows]
+    found = table.find(*ID_NAMES)
+    cells = [table.cell(row, found[0]) if found else row.number for row in rows]
     ids = ["" if cell is None else str(cell).strip() for cell in cells]
     if table.find("rewire_id"):
         first: dict[str, int] = {}
@@ -90,19 +113,27 @@ def read_ids(table: Table, rows: Sequence[Row]) -> list[str]:
     return ids
 
 
-def read_label(table: Table, row: Row, tasks: dict[str, str | None]) -> Label:
-    """What the row says in these columns, each of which holds the given task, or any."""
+def read_label(
+    table: Table, row: Row, tasks: dict[str, str | None], own: dict[str, dict[str, Label]] | None = None
+) -> Label:
+    """What the row says in these columns, each of which holds the given task, or any.
+
+    `own` has the user's spellings for a column, which replace the known ones.
+    """
     said, classless = [], False
     for column, task in tasks.items():
         value = spelling(row.cells.get(column))
-        if value in KNOWN[task]:
-            said.append(KNOWN[task][value])
+        known = (own or {}).get(column, KNOWN[task])
+        if value in known:
+            said.append(known[value])
         elif value in NO_CLASS:
             classless = True
         elif value:
-            raise table.error(
-                row, f"unknown label {str(row.cells[column])[:80]!r} in {column!r}. {_HINTS[task or 'a']}"
-            )
+            problem = f"unknown label {str(row.cells[column])[:80]!r} in {column!r}."
+            if task in ("b", "c"):
+                raise table.error(row, f"{problem} {_HINTS[task]}")
+            cause = str(table.error(row, problem))
+            raise FlagError(f"{cause} {_HINTS['a']}", cause)
     # `none` beside `sexist` leaves the category unknown. Alone, it says that the post is not sexist.
     label = combine(said or [Label(0)] * classless)
     if label is None:
@@ -114,26 +145,39 @@ def read_label(table: Table, row: Row, tasks: dict[str, str | None]) -> Label:
     return label
 
 
+def _finer_columns(table: Table) -> dict[str, str | None]:
+    """`label_category` and `label_vector` count beside whichever column holds task A."""
+    return {column: task for task in ("b", "c") for column in table.find(f"label_{_NAMES[task]}")}
+
+
+def _is_predicted(table: Table, name: str) -> bool:
+    """Scoring adds NAME and p_NAME, behind `edos_` if taken. So a user's own NAME is one more than those."""
+
+    def count(name: str) -> int:
+        return sum(bool(re.fullmatch(f"(edos)*{plain(name)}", plain(column))) for column in table.columns)
+
+    return count(name) <= count(f"p_{name}")
+
+
 def _label_columns(table: Table, rows: Sequence[Row], columns: Columns) -> dict[str, str | None]:
-    """The columns that hold labels, each with its task if its name tells. Empty for an unlabelled file."""
-
-    def named(prefix: str) -> dict[str, str | None]:
-        return {column: task for task, name in _NAMES.items() for column in table.find(prefix + name)}
-
+    """The column for task A and any that come with it, each with its task if its name tells."""
     if columns.label:
         column = table.column(columns.label, "--label-column")
-        return {column: (named("label_") | named("")).get(column)}
-    if found := named("label_"):
-        return found
+        named = (task for task, name in _NAMES.items() if column in table.find(name, f"label_{name}"))
+        return {column: next(named, None)}
+    if found := table.find("label_sexist"):
+        return dict.fromkeys(found, "a")
+    finer = _finer_columns(table)
     candidates = table.find("label", "labels", "label_gold", "gold_label", "gold")
-    # In a file that we scored, `sexist` is a prediction. Without `sexist`, `category` may be anything.
-    if table.find("sexist") and not table.find("p_sexist"):
+    # Without `sexist`, `category` may be anything.
+    if not _is_predicted(table, "sexist"):
         if not candidates:
-            return named("")
+            tasks = [task for task in (("a",) if finer else TASKS) if not _is_predicted(table, _NAMES[task])]
+            return {column: task for task in tasks for column in table.find(_NAMES[task])}
         candidates += table.find("sexist")
     if not candidates:
         telling = {spelling(columns.positive)} if columns.positive else VERDICTS.keys()
-        others = [column for column in table.columns if column != table.text_column]
+        others = [column for column in table.columns if column not in (table.text_column, *finer)]
         candidates = [
             column for column in others if any(spelling(row.cells.get(column)) in telling for row in rows)
         ]
@@ -144,7 +188,7 @@ def _label_columns(table: Table, rows: Sequence[Row], columns: Columns) -> dict[
 
 def _two_valued(
     table: Table, rows: Sequence[Row], tasks: dict[str, str | None], positive: str
-) -> list[Label]:
+) -> dict[str, dict[str, Label]]:
     if len(tasks) != 1:
         raise table.ask(f"has no single label column for --positive-label {positive!r}", "--label-column")
     [column] = tasks
@@ -163,4 +207,4 @@ def _two_valued(
                 f"unknown label {str(row.cells[column])[:80]!r}: with --positive-label, {column!r} must have "
                 f"two values, {positive!r} and {other!r}. Correct the cell, or empty it.",
             )
-    return [Label(int(value == sexist) if value else None) for value in values]
+    return {column: {value: Label(int(value == sexist)) for value in counts}}

@@ -22,6 +22,8 @@ def spelling(value: Any) -> str:
 
 @lru_cache(1024)
 def _spelling(text: str) -> str:
+    if text.strip() == r"\N":  # A database's NULL, which would otherwise read as "n" for no.
+        return ""
     text = re.sub(r"(?<=\d)[.,]0+$", "", text.strip().casefold())
     text = re.sub(r"(?<=\d),(?=\d)", ".", text).replace("&", "and").replace("izing", "ising")
     return re.sub(r"(?!^-\d|(?<=\d)\.\d)[\W_]", "", text) or text

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..errors import EdosError
 from .labelled import Post
+from .locations import cache
 from .output import whole_file
 
 URL = (
@@ -28,8 +29,7 @@ def locate() -> Path:
     """The copy that EDOS_DATA names, or else the one in the cache, downloaded if need be."""
     if named := os.environ.get("EDOS_DATA"):
         return Path(named).expanduser()
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    path = cache / "edos_models" / URL.rpartition("/")[2]
+    path = cache() / URL.rpartition("/")[2]
     if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != SHA256:
         content = _download()
         with whole_file(path) as draft:

@@ -1,4 +1,4 @@
-"""Where results go: a file that appears whole or not at all, or standard output."""
+"""Where results go: a file or folder that appears whole or not at all, or standard output."""
 
 import gzip
 import os
@@ -37,6 +37,21 @@ def whole_file(path: str | Path) -> Iterator[Path]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def whole_folder(path: Path) -> Iterator[Path]:
+    """The same for a model's folder, which the block creates. It never replaces a folder that has content."""
+    draft = path.with_name(f".{path.name}.part")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    shutil.rmtree(draft, ignore_errors=True)  # Left by a process that was killed.
+    try:
+        yield draft
+        for weights in draft.glob("*.safetensors"):  # safetensors would let only the owner read them.
+            shutil.copymode(draft / "config.json", weights)
+        draft.replace(path)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 @contextmanager

@@ -15,9 +15,10 @@ from ..errors import EdosError
 from .delimited import LONGEST_RECORD
 
 STDIN = "-"
+_BLOCK = 1 << 20
 
 # With one single-byte candidate there is nothing for statistics to get wrong in a short file.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-32", "windows-1252")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "windows-1252")
 
 
 def suffix_of(path: str | Path) -> str:
@@ -33,10 +34,10 @@ def open_bytes(source: str | Path) -> Iterator[Any]:
     """The source's bytes, unzipped if gzipped, in a stream that can `peek`."""
     with ExitStack() as stack:
         stream: Any = sys.stdin.buffer if source == STDIN else stack.enter_context(Path(source).open("rb"))
-        stream = io.BufferedReader(stream, 1 << 20)
+        stream = io.BufferedReader(stream, _BLOCK)
         stack.callback(stream.detach)
         if stream.peek().startswith(b"\x1f\x8b"):
-            stream = stack.enter_context(io.BufferedReader(gzip.GzipFile(fileobj=stream), 1 << 20))
+            stream = stack.enter_context(io.BufferedReader(gzip.GzipFile(fileobj=stream), _BLOCK))
         yield stream
 
 
@@ -48,15 +49,20 @@ def spooled(stream: Any) -> Iterator[Any]:
         yield copy
 
 
-def lines(stream: Any, name: str, rewind: bool) -> Generator[str, None, None]:
-    """The stream's lines with their ends. The first that is not ASCII tells the encoding."""
+def encodable(text: str) -> str:
+    """JSON and Python can hold half an emoji, but a tokenizer cannot. Each half becomes one "?"."""
+    return text.encode(errors="replace").decode()
+
+
+def lines(stream: Any, name: str) -> Generator[str, None, None]:
+    """Lines with their ends. In the first block, the first that is not ASCII tells the encoding."""
     import chardet
 
-    ahead = stream if rewind else io.BytesIO(stream.peek())
-    pieces = iter(partial(ahead.readline, LONGEST_RECORD), b"")
-    sample = next((piece for piece in pieces if not piece.isascii()), b"")
-    ahead.seek(0)
-    encoding = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=LONGEST_RECORD)["encoding"]
+    block = stream.peek()
+    if len(block) == _BLOCK:  # It may end in half a character.
+        block = block.rstrip(bytes(range(128, 256)))
+    sample = next((line for line in io.BytesIO(block) if not line.isascii()), b"")
+    encoding = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=_BLOCK)["encoding"]
     text = io.TextIOWrapper(stream, encoding or "utf-8", newline="")
     try:
         for number, line in enumerate(iter(partial(text.readline, LONGEST_RECORD), ""), 1):
@@ -69,7 +75,8 @@ def lines(stream: Any, name: str, rewind: bool) -> Generator[str, None, None]:
             yield line
     except UnicodeError:
         raise EdosError(
-            f"{name} is not in one encoding ({text.encoding}) throughout. Save it as UTF-8."
+            f"{name} starts as {text.encoding} but then has text in another encoding, "
+            "as a Windows-1252 file does if its first accent comes late. Save it as UTF-8."
         ) from None
     finally:
         text.detach()

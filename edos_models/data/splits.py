@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ..errors import EdosError
 from . import competition, official
-from .labelled import UNNAMED, Columns, Post, locate, posts_of
+from .labelled import UNNAMED, Columns, Post, labelled_rows, locate, posts_of
 from .labels import spelling
 from .tables import open_table
 
@@ -38,6 +38,8 @@ class Splits:
 def load_splits(data: str | None, columns: Columns = UNNAMED, seed: int = SEED) -> Splits:
     """The labelled posts to train on. Without a dev split, a stratified share of train becomes one."""
     source = _source(data)
+    if not (source.is_file() or source.is_dir()):  # A run knows its data by a checksum, from a second read.
+        raise EdosError(f"{source} is a pipe or a device, and training needs a file. Save the data as one.")
     posts = _read(source, columns)
     if unknown := {split for split, _ in posts} - set(SPLITS):
         raise EdosError(f"{source} has the unknown split {min(unknown)!r}. Use train, dev and test.")
@@ -59,19 +61,21 @@ def load_splits(data: str | None, columns: Columns = UNNAMED, seed: int = SEED) 
 def load_scored(data: str | None, split: str | None, columns: Columns = UNNAMED) -> tuple[list[Post], bool]:
     """The posts to evaluate, labelled or not, and whether they are one of the official splits.
 
-    The default is the test split if there is one, or else every row.
+    The default is the test split if there is one, or else every row of a file that is not split.
     """
     source = _source(data)
     posts = _read(source, columns)
-    name = _split_name(split or "test")
+    name = split_name(split or "test")
     chosen = _part(posts, name)
+    present = sorted({name for name, _ in posts})
     if not chosen and split is None:
+        if len(present) > 1:
+            raise EdosError(f"{source} has no test split. Name one with --split: {', '.join(present)}.")
         chosen = [post for _, post in posts]
     elif not chosen and name == "dev":  # The part that training sets aside.
         chosen = _carve(usable(_part(posts, "train")), SEED)[1]
     if not chosen:
-        present = ", ".join(sorted({name for name, _ in posts}))
-        raise EdosError(f"{source} has no split {split!r}. Leave out --split, or name one of: {present}.")
+        raise EdosError(f"{source} has no split {split!r}. Give --split one of: {', '.join(present)}.")
     return chosen, official.matches(**{name: chosen})
 
 
@@ -104,7 +108,7 @@ def _read(source: Path, columns: Columns) -> list[tuple[str, Post]]:
         with open_table(source, columns.text) as table:
             rows = list(table.rows)
             found = table.find("split")
-            splits = [_split_name(row.cells.get(found[0]) if found else None) for row in rows]
+            splits = [split_name(row.cells.get(found[0]) if found else None) for row in rows]
             posts = list(zip(splits, posts_of(table, rows, columns), strict=True))
     if not posts:
         raise EdosError(f"{source} has no posts. Add a row for each.")
@@ -118,7 +122,7 @@ def _sha256(source: Path) -> str:
     return digest.hexdigest()
 
 
-def _split_name(cell: object) -> str:
+def split_name(cell: object) -> str:
     return _SYNONYMS.get(spelling(cell), spelling(cell))
 
 
@@ -126,8 +130,8 @@ def _part(posts: Iterable[tuple[str, Post]], split: str) -> list[Post]:
     return [post for name, post in posts if name == split]
 
 
-def usable(posts: Iterable[Post]) -> list[Post]:
-    return [post for post in posts if post.a is not None and post.text.strip()]
+def usable(posts: Sequence[Post]) -> list[Post]:
+    return [posts[row] for row in labelled_rows(posts, "a")]
 
 
 def _carve(posts: Sequence[Post], seed: int) -> tuple[list[Post], list[Post]]:

@@ -21,6 +21,14 @@ logger = logging.getLogger(__name__)
 _JSON_PREVIEW = 1000
 
 
+class FlagError(EdosError):
+    """A fault that a column flag would mend. The cause is kept apart, for files that no flag reaches."""
+
+    def __init__(self, message: str, cause: str = "") -> None:
+        super().__init__(message)
+        self.cause = cause
+
+
 class Row(NamedTuple):
     number: int  # as a spreadsheet or an editor shows it
     cells: dict[str, Any]
@@ -35,22 +43,27 @@ class Table:
     schema: Any = None  # of a Parquet file
     text_column: str = ""
     types: dict[str, type] = field(default_factory=dict)  # by column, once every row has been seen
+    blank: int = 0  # how many of the rows scored so far had no text
 
     def text(self, row: Row) -> str:
         """The row's post. An empty cell is an empty post."""
-        cell = row.cells.get(self.text_column)
+        cell = self.cell(row, self.text_column)
         if isinstance(cell, dict | list | bytes):
-            raise self.error(
-                row, f"{self.text_column!r} does not hold text. Name another column with --column."
-            )
+            cause = f"{self.name}, row {row.number}: {self.text_column!r} does not hold text."
+            raise FlagError(f"{cause} Name another column with --column.{self._nesting}", cause)
         text = "" if cell is None or cell != cell else str(cell)  # NaN is how pandas writes an empty cell.
         if len(text) > MAX_CHARACTERS:
             raise self.error(
                 row, f"the post has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}. Split it."
             )
-        if self.format == "csv" and "p_sexist" in row.cells:
-            text = re.sub(r"^'(?=\s*[=+\-@])", "", text)  # Our own output, guarded against spreadsheets.
-        return re.sub("[\ud800-\udfff]", "\ufffd", text)  # JSON can hold half an emoji; a tokenizer cannot.
+        return sources.encodable(text)
+
+    def cell(self, row: Row, column: str) -> Any:
+        """A cell, without the guard against spreadsheets that it has in our own output."""
+        cell = row.cells.get(column)
+        if cell and self.format == "csv" and "p_sexist" in row.cells:
+            return re.sub(r"^'(?=\s*[=+\-@])", "", cell)
+        return cell
 
     def find(self, *names: str) -> list[str]:
         """The columns that have these names, in any case or spacing, in the order of the names."""
@@ -65,7 +78,15 @@ class Table:
 
     def ask(self, problem: str, flag: str) -> EdosError:
         listed = ", ".join(repr(column[:40]) for column in self.columns)
-        return EdosError(f"{self.name} {problem}. Name one with {flag}: its columns are {listed}.")
+        return FlagError(
+            f"{self.name} {problem}. Name one with {flag}: its columns are {listed}.{self._nesting}",
+            f"{self.name} {problem}: its columns are {listed}.",
+        )
+
+    @property
+    def _nesting(self) -> str:
+        hint = " Nested keys are not read: for those under `data`, lift them out first with jq -c '.data'."
+        return hint if self.format == "jsonl" else ""
 
     def error(self, row: Row, problem: str) -> EdosError:
         return EdosError(f"{self.name}, row {row.number}: {problem}")
@@ -111,7 +132,7 @@ def _open(
     if suffix in (".xls", ".xlsx", ".parquet"):
         raise EdosError(f"{name} does not hold what its name says. Export it again, or rename it.")
 
-    lines = stack.enter_context(closing(sources.lines(stream, name, sources.can_reread(source))))
+    lines = stack.enter_context(closing(sources.lines(stream, name)))
     head = list(islice(lines, PREVIEW))
     first = next((line.strip() for line in head if line.strip()), "")
     declared = suffix in (".csv", ".tsv", ".tab")
@@ -147,7 +168,12 @@ def _grid(
     columns = unique(head[place]) if any(map(filled, head)) else []
 
     def rows() -> Iterator[Row]:
-        for number, cells in enumerate(chain(head[place + 1 :], records), place + 2):
+        numbered: Iterator[tuple[int, Sequence[Any]]] = enumerate(
+            chain(head[place + 1 :], records), place + 2
+        )
+        if format == "csv":
+            numbered = delimited.unbroken(numbered, len(columns), columns.index(table.text_column), name)
+        for number, cells in numbered:
             if filled(cells[len(columns) :]):
                 raise EdosError(
                     f"{name}, row {number}: {len(cells)} cells, but the header has {len(columns)}. "
@@ -157,7 +183,8 @@ def _grid(
             if filled(cells) or len(cells) == len(columns) == 1:
                 yield Row(number, dict(zip(columns, chain(cells, [None] * len(columns)), strict=False)))
 
-    return Table(name, format, columns, rows())
+    table = Table(name, format, columns, rows())
+    return table
 
 
 def _json_lines(lines: Iterable[str], name: str) -> Table:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.labelled import Post
+from ..data.labelled import Post, labelled_rows
 from ..inference.prediction import decide
 from .metrics import score, score_end_to_end
 
@@ -31,11 +31,7 @@ class Answers:
 
 def labelled(posts: Sequence[Post], task: str) -> list[int]:
     """The places of the posts that count for a task. A blank post gets no verdict, so it never does."""
-    return [
-        place
-        for place, post in enumerate(posts)
-        if task in post.tasks and getattr(post, task) is not None and post.text.strip()
-    ]
+    return [place for place in labelled_rows(posts, task) if task in posts[place].tasks]
 
 
 def answers_by_task(posts: Sequence[Post], probabilities: dict[str, np.ndarray]) -> dict[str, Answers]:

@@ -8,11 +8,11 @@ import numpy as np
 from tqdm import tqdm
 
 from ..data import competition, official
+from ..data.headers import ID_NAMES
 from ..data.labelled import UNNAMED, Columns, Post, locate
-from ..data.labels import spelling
 from ..data.output import refuse_overwriting
 from ..data.sources import can_reread
-from ..data.splits import load_scored
+from ..data.splits import load_scored, split_name
 from ..data.tables import open_table
 from ..errors import EdosError
 from ..inference.classifier import Classifier
@@ -45,7 +45,7 @@ def evaluate(
         )
     posts, is_official = load_scored(data, split, columns)
     source = locate(data) if data else official.locate()
-    split = spelling(split or ("dev" if source.name.startswith("dev_task_") else "test"))
+    split = split_name(split or ("dev" if source.name.startswith("dev_task_") else "test"))
     hatecheck = _inspect(source, columns, needs_ids=bool(submission) and data != "sample")
     if hatecheck:
         posts = hatecheck.in_scope(posts)
@@ -95,7 +95,7 @@ def _inspect(source: Path, columns: Columns, needs_ids: bool) -> HateCheck | Non
     if competition.files(source) or not can_reread(source):
         return None
     with open_table(source, columns.text) as table:
-        if needs_ids and not table.find("rewire_id", "id"):
+        if needs_ids and not table.find(*ID_NAMES):
             raise EdosError(f"{source} has no ids, which a submission needs. Add a column rewire_id.")
         return HateCheck.of(table)
 

@@ -1,11 +1,12 @@
 """Predictions in the competition's format."""
 
+import csv
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ..data.output import open_output
-from ..data.writers import Layout, write_csv
+from ..data.output import whole_file
 from ..errors import EdosError
 from ..model.taxonomy import LABELS
 
@@ -15,6 +16,10 @@ def check_ids(ids: Sequence[str]) -> None:
     for name, count in Counter(ids).items():
         if not name.strip():
             raise EdosError(f"Post {ids.index(name) + 1} has no id. Give every post its own.")
+        if re.match(r"\s*(=|[+\-@].*[(|!])", name):  # Ids are written exactly, so without a guard.
+            raise EdosError(
+                f"The id {name!r} would run as a formula in a spreadsheet. Give the post another."
+            )
         if count > 1:
             raise EdosError(f"The id {name!r} is on {count} posts. Give every post its own.")
 
@@ -27,9 +32,8 @@ def write_submission(
     directory: str | Path, task: str, ids: Sequence[str], label_indices: Iterable[int], split: str = "test"
 ) -> Path:
     check_ids(ids)
-    pairs = zip(ids, label_indices, strict=True)
-    rows = ({"rewire_id": name, "label_pred": LABELS[task][index]} for name, index in pairs)
+    rows = [(name, LABELS[task][index]) for name, index in zip(ids, label_indices, strict=True)]
     path = submission_path(directory, task, split)
-    with open_output(path) as stream:
-        write_csv(stream, Layout(["rewire_id", "label_pred"], text_column=""), rows)
+    with whole_file(path) as draft, draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows([("rewire_id", "label_pred"), *rows])
     return path

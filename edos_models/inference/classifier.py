@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from ..data.sources import encodable
 from ..errors import EdosError
 from ..model.taxonomy import CATEGORY_OF, LABELS, columns
 from ..model.voting import softmax, vote
@@ -126,8 +127,7 @@ class Classifier:
     def _logits(self, name: str, task: str, posts: list[str], memo: Memo) -> np.ndarray:
         member, known = self._saved.members[name], memo.setdefault(name, {})
         for batch in batches([post for post in dict.fromkeys(posts) if post not in known]):
-            # Tokenizers refuse lone surrogates.
-            logits = self._engines[name].logits([post.encode(errors="replace").decode() for post in batch])
+            logits = self._engines[name].logits([encodable(post) for post in batch])
             if not np.isfinite(logits).all():
                 raise EdosError(f"The weights in {member.weights} give no finite score. Use another model.")
             known.update(zip(batch, logits, strict=True))

@@ -1,9 +1,7 @@
 """A member as a stock architecture and as ONNX, for use without this package."""
 
-import shutil
 import warnings
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
@@ -16,13 +14,14 @@ from transformers import (
     TokenizersBackend,
 )
 
+from ..data.output import whole_folder
 from ..errors import EdosError
 from ..model.member import EdosMember
 from ..model.packing import first_position
 from ..model.taxonomy import LABELS, columns
 from ..model.tokenization import EdosTokenizer
 from .runtime import open_session
-from .sources import WEIGHTS, SavedMember, find, loading
+from .sources import SavedMember, find, loading
 from .torch_engine import load_member
 
 # Stock heads are dense, tanh, linear. By model type: the names of the two layers, and the settings for that.
@@ -58,16 +57,12 @@ def export(model: str | Path | None, output: str | Path, task: str | None = None
     with loading(saved.weights.parent):
         member, tokenizer = load_member(saved), EdosTokenizer.wrap(**saved.tokenizer)
 
-    output.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=output.parent, prefix=f".{output.name}.") as scratch:
-        draft = Path(scratch, "draft")
+    with whole_folder(output) as draft:
         stock = stock_model(member, task)
         stock.save_pretrained(draft)
-        shutil.copymode(draft / "config.json", draft / WEIGHTS)  # safetensors lets only the owner read
         stock_tokenizer(member, saved).save_pretrained(draft)
         write_onnx(stock, draft / "model.onnx")
         check(draft, member, tokenizer, task)
-        draft.rename(output)  # fails if the folder has gained any content meanwhile
 
 
 def exportable(model: str | Path | None) -> SavedMember:

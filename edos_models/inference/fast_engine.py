@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 from tokenizers import Tokenizer
 
+from ..data.locations import cache
 from ..data.output import whole_file
 from ..model.taxonomy import columns
 from ..model.windows import Windows
 from .prediction import within_category
-from .runtime import open_session
+from .runtime import allowed_cores, open_session
 from .sources import SavedMember
 
 # int8 moves a logit by about 0.04. A post whose two best labels are nearer than this is scored again in fp32.
@@ -92,16 +93,14 @@ def cores() -> int:
     limit = os.environ.get("OMP_NUM_THREADS", "")
     if limit.isdecimal() and int(limit):
         return int(limit)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return allowed_cores()
 
 
 def cached_sessions(member: SavedMember, frame: list[int]) -> list[Any]:
     """The graphs are kept under a digest of all that they are made from, their builder's code included."""
     recipe = json.dumps([member.config, member.digest(), frame]).encode()
     key = hashlib.sha256(recipe + Path(__file__).with_name("graph.py").read_bytes()).hexdigest()
-    # Path.home() would raise for a user without one.
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    paths = [Path(home, "edos_models", f"{key[:32]}.{kind}.onnx") for kind in ("int8", "fp32", "probe")]
+    paths = [cache() / f"{key[:32]}.{kind}.onnx" for kind in ("int8", "fp32", "probe")]
     with suppress(Exception):  # absent or damaged; ONNX Runtime's errors share no narrower base
         return open_sessions(*map(str, paths))
 

@@ -60,6 +60,7 @@ def open_input(source: str | Path, column: str | None) -> Iterator[tuple[Table, 
 
 def score(table: Table, classifier: Classifier, threshold: float, explain: bool) -> Iterator[Scored]:
     for rows, texts in _chunks(table):
+        table.blank += sum(not text.strip() for text in texts)
         yield from map(Scored, rows, texts, classifier.predict(texts, threshold=threshold, explain=explain))
 
 

@@ -4,6 +4,10 @@ import os
 from typing import Any
 
 
+def allowed_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def open_session(graph: bytes | str, unsigned: bool = False) -> Any:
     """A session without threads of its own: callers bring theirs, and it survives a fork."""
     # Importing it would otherwise start reporting to its vendor.

@@ -1,6 +1,5 @@
 """From a model's name to its files: the built-in model, a member, an ensemble, a run or a Hub id."""
 
-import hashlib
 import json
 import re
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..data.locations import BUILTIN
+from ..data.runs import RunFolder, weights_digest
 from ..errors import EdosError
 from ..model.limits import check_format
 from ..model.taxonomy import TASKS
@@ -36,8 +36,7 @@ class SavedMember:
         return self.config["backbone"].get("hidden_size", 768) <= 512
 
     def digest(self) -> str:
-        with self.weights.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return weights_digest(self.weights)
 
 
 @dataclass(frozen=True)
@@ -62,14 +61,15 @@ def find(model: str | Path | None) -> SavedModel:
     folder = Path(model).expanduser().resolve()
     if (folder / "config.json").is_file():
         return read([folder], folder.name, folder)
-    if (folder / "metrics.json").is_file():
-        ensembles = [path for task in TASKS if (path := folder / f"ensemble-{task}").is_dir()]
+    run = RunFolder(folder)
+    if run.finished:
+        ensembles = [path for task in TASKS if (path := run.ensemble(task)).is_dir()]
         if ensembles:
             saved = read(ensembles, folder.name, folder)
             (name, *others), votings = saved.members, {vote.voting for vote in saved.votes.values()}
             # The mean of one member is that member, which may suit the fast engine.
-            alone = not others and votings == {"weighted"} and (folder / "members" / name).is_dir()
-            return read([folder / "members" / name], name, folder) if alone else saved
+            alone = not others and votings == {"weighted"} and run.member(name).is_dir()
+            return read([run.member(name)], name, folder) if alone else saved
     if (folder / "recipe.json").is_file():
         raise EdosError(f"The run in {model} is not finished. Finish it, or name one of its members.")
     if isinstance(model, str) and not folder.exists() and re.fullmatch(r"\w[\w.-]*/[\w.-]+(@\S+)?", model):

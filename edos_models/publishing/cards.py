@@ -1,6 +1,5 @@
 """Model cards, and the files that let anyone check their scores, all generated from a run."""
 
-import csv
 import json
 import re
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..data.labelled import BUNDLED
 from ..data.output import open_output
+from ..data.runs import RunFolder
 from ..errors import EdosError
 from ..evaluation.competition import PUBLISHED, TASK_NAMES, short
 from ..evaluation.submission import write_submission
@@ -20,16 +20,20 @@ from ..model.taxonomy import DEFINITIONS, LABELS
 from ..model.voting import vote
 from .record import HUB_ID, model_folders, read_record
 
-# Data that the project's recipes use besides EDOS, by the start of its name.
+# Data that the project's recipes use besides EDOS, by its file's stem.
 SOURCES = {
-    "guest": "Reddit posts from Guest et al. 2021, MIT",
-    "goemotions": "Reddit comments from GoEmotions, Demszky et al. 2020, Apache-2.0",
-    "hatemoji": "HatemojiBuild, Kirk et al. 2022, CC BY 4.0",
+    **dict.fromkeys(("guest", "guest2021_train"), "Reddit posts from Guest et al. 2021, MIT"),
+    **dict.fromkeys(
+        ("goemotions", "goemotions_train"), "Reddit comments from GoEmotions, Demszky et al. 2020, Apache-2.0"
+    ),
+    **dict.fromkeys(("hatemoji", "hatemoji_build_train"), "HatemojiBuild, Kirk et al. 2022, CC BY 4.0"),
 }
 
 
 def write_cards(run: str | Path, directory: str | Path, org: str = "ORG") -> None:
     """Write each model's card, the run's metrics and logits, and its ensembles' test predictions."""
+    if run == "builtin" or Path(run, "config.json").is_file():
+        raise EdosError(f"--cards takes a whole run, and {run} is one model. Name a run's --output_dir.")
     run, directory = Path(run), Path(directory)
     record = read_record(run)
     if (directory / "recipe.json").exists():
@@ -44,7 +48,7 @@ def write_cards(run: str | Path, directory: str | Path, org: str = "ORG") -> Non
             file.write(text.encode())
     for task, ensemble in record["ensembles"].items():
         if ensemble["test"]:
-            ids, logits = _test_logits(run, ensemble["members"], task)
+            ids, logits = _test_logits(RunFolder(run), ensemble["members"], task)
             scores = vote(logits, ensemble["voting"], ensemble["weights"])
             write_submission(directory, task, ids, scores.argmax(axis=1))
 
@@ -118,25 +122,23 @@ def _shared(settings: list[dict[str, Any]]) -> dict[str, Any]:
 def _origin(name: str) -> str:
     if (BUNDLED / f"{name}.csv").is_file():
         return "model-written and model-labelled"
-    return next((credit for start, credit in SOURCES.items() if name.startswith(start)), "a local file")
+    return SOURCES.get(name, "a local file")
 
 
 def _as_text(value: Any) -> str:
     """One line in which Markdown and HTML mean nothing. An underscore inside a word is already plain."""
+    if isinstance(value, list):
+        return ", ".join(map(_as_text, value))
     return re.sub(r"[\\`*<>\[\]|&]|\b_|_\b", r"\\\g<0>", " ".join(str(value).split()))
 
 
-def _test_logits(run: Path, members: list[str], task: str) -> tuple[list[str], np.ndarray]:
+def _test_logits(run: RunFolder, members: list[str], task: str) -> tuple[list[str], np.ndarray]:
     """The ids that the competition scores on this task, and their logits [members, posts, classes]."""
-    ids, logits = [], []
-    for member in members:
-        with (run / "logits" / f"{member}.test.csv").open(encoding="utf-8", newline="") as file:
-            header, *rows = csv.reader(file)
-        # After the id and the gold label of task A come the classes.
-        rows = [row for row in rows if task == "a" or row[1] == "1"]
-        places = [header.index(label, 2) for label in LABELS[task]]
-        ids.append([row[0] for row in rows])
-        logits.append([[float(row[place]) for place in places] for row in rows])
-    if any(own != ids[0] for own in ids):
-        raise EdosError(f"The files in {run / 'logits'} do not list the same posts in order. Restore them.")
-    return ids[0], np.array(logits)
+    posts, *others = (run.scored_posts(member, "test") for member in members)
+    if any(own != posts for own in others):
+        raise EdosError(
+            f"The files in {run.path / 'logits'} do not list the same posts in order. Restore them."
+        )
+    rows = [row for row, (_, sexist) in enumerate(posts) if task == "a" or sexist]
+    logits = [run.load_logits(member, "test")[task][rows] for member in members]
+    return [posts[row][0] for row in rows], np.array(logits)

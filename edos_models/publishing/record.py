@@ -1,12 +1,11 @@
 """A finished run's metrics.json, in the form that may leave this machine."""
 
-import json
 import re
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from ..data.runs import RunFolder
 from ..errors import EdosError
-from ..model.limits import check_format
 
 HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 PROSE = ("description", "hardware")
@@ -18,21 +17,13 @@ def read_record(run: Path) -> dict[str, Any]:
         raise EdosError(
             f"There is no folder {run}. Name a run's --output_dir, one of its models, or builtin."
         )
-    # Training writes this file last.
-    if not (run / "metrics.json").is_file():
-        raise EdosError(f"{run} is not a finished run: it has no metrics.json. Finish its training first.")
-    try:
-        record = json.loads((run / "metrics.json").read_bytes())
-        check_format(record)
-    except ValueError as error:
-        raise EdosError(f"Cannot read {run / 'metrics.json'}. {error}") from error
-    return _scrubbed(record)
+    return _scrubbed(RunFolder(run).metrics())
 
 
 def model_folders(run: Path, record: dict[str, Any]) -> dict[str, Path]:
     """The run's members and then its ensembles, by name."""
-    members = {name: run / "members" / name for name in record["members"]}
-    return members | {f"ensemble-{task}": run / f"ensemble-{task}" for task in record["ensembles"]}
+    members = {name: RunFolder(run).member(name) for name in record["members"]}
+    return members | {f"ensemble-{task}": RunFolder(run).ensemble(task) for task in record["ensembles"]}
 
 
 def _scrubbed(value: Any, key: str = "") -> Any:

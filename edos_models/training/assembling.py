@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..data.labelled import Post
+from ..data.labelled import Post, labelled_rows
+from ..data.output import whole_folder
+from ..data.runs import RunFolder
 from ..data.splits import Splits
 from ..evaluation.metrics import score
 from ..evaluation.selection import Vote
@@ -20,14 +22,13 @@ from ..model.taxonomy import TASKS
 from ..model.tokenization import EdosEnsembleTokenizer, EdosTokenizer
 from ..model.voting import softmax, vote
 from .building import describe
-from .folder import RunFolder, whole
 
 Scores = dict[str, Any]
 
 
 def gold(posts: Sequence[Post], task: str) -> tuple[list[int], np.ndarray]:
     """The rows that are labelled for a task, and their labels."""
-    rows = [row for row, post in enumerate(posts) if getattr(post, task) is not None]
+    rows = labelled_rows(posts, task)
     return rows, np.array([getattr(posts[row], task) for row in rows], dtype=int)
 
 
@@ -63,9 +64,9 @@ def assemble(run: RunFolder, names: list[str], rule: Vote, splits: Splits) -> di
             votes = vote(np.stack([logits[split][name][task] for name in voters]), rule.voting, weights)
             ensembles[task][split] = scored(posts, task, votes)
 
-        folder = run.path / f"ensemble-{task}"
+        folder = run.ensemble(task)
         run.remove(folder.name)
-        with whole(folder) as draft:
+        with whole_folder(folder) as draft:
             if twin := stored.get(tuple(voters)):
                 shutil.copytree(twin, draft, copy_function=share)
             else:

@@ -1,6 +1,5 @@
 """A new member and its tokenizer, from a pretrained backbone or from another member."""
 
-import hashlib
 import json
 import unicodedata
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from tokenizers import AddedToken, Regex, Tokenizer, normalizers, pre_tokenizers
 from transformers import AutoModel, AutoTokenizer, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 
 from ..data.locations import BUILTIN
+from ..data.runs import weights_digest
 from ..errors import EdosError
 from ..model import light
 from ..model.configuration import EdosConfig, EdosEnsembleConfig
@@ -60,10 +60,7 @@ def load_backbone(name: str) -> tuple[PreTrainedModel, PreTrainedTokenizerBase]:
 def backbone_digest(name: str) -> str | None:
     """Of a local backbone's weights, which can change under the same name."""
     weights = Path(locate(name), "model.safetensors")
-    if not weights.is_file():
-        return None
-    with weights.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return weights_digest(weights) if weights.is_file() else None
 
 
 def build(settings: MemberSettings, taught: Sequence[str]) -> tuple[EdosMember, EdosTokenizer]:

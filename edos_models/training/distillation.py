@@ -8,12 +8,13 @@ from random import Random
 import numpy as np
 
 from ..data.labelled import Post
+from ..data.output import whole_file
+from ..data.runs import RunFolder
 from ..errors import EdosError
 from ..model.member import EdosMember
 from ..model.taxonomy import TASKS, columns
 from ..model.tokenization import EdosTokenizer
 from ..model.voting import vote
-from .folder import RunFolder, whole
 from .perturbing import bury, disguise, retarget, splice
 from .settings import MemberSettings
 from .trainer import EdosTrainer
@@ -52,13 +53,13 @@ def check_teacher(teacher: RunFolder) -> None:
         raise EdosError(
             f"The teacher {teacher.path} is not a finished run. Train it, or name one with --teacher."
         )
-    if missing := [task for task in TASKS if task not in teacher.read("metrics.json")["ensembles"]]:
+    if missing := [task for task in TASKS if task not in teacher.metrics()["ensembles"]]:
         raise EdosError(f"The teacher {teacher.path} has no task {missing[0]}. Name a run with all three.")
 
 
 def teacher_labels(teacher: RunFolder, texts: list[str], settings: MemberSettings) -> np.ndarray:
     """The voters' mean probabilities [texts, classes of all tasks]."""
-    ensembles = teacher.read("metrics.json")["ensembles"]
+    ensembles = teacher.metrics()["ensembles"]
     names = sorted({name for ensemble in ensembles.values() for name in ensemble["members"]})
     logits = {name: member_labels(teacher, name, texts, settings) for name in names}
     means = [
@@ -77,8 +78,8 @@ def member_labels(
         trainer = EdosTrainer(EdosMember.from_pretrained(run.member(name)), settings)
         logits = trainer.logits(EdosTokenizer.from_pretrained(run.member(name)), texts)
         if settings.process_index == 0:
-            with whole(path) as draft:
-                np.save(draft, logits.astype(np.float16))
+            with whole_file(path) as draft, draft.open("wb") as file:
+                np.save(file, logits.astype(np.float16))
         trainer.accelerator.wait_for_everyone()
     logits = np.load(path)
     return {

@@ -8,17 +8,18 @@ import numpy as np
 import torch
 from transformers import set_seed
 
-from ..data.labelled import Post
+from ..data.labelled import Post, labelled_rows
+from ..data.output import whole_folder
+from ..data.runs import RunFolder
 from ..data.splits import Splits, fold
 from ..errors import EdosError
 from ..evaluation import calibration
 from ..model.member import EdosMember
-from ..model.taxonomy import TASKS, columns
+from ..model.taxonomy import LABELS, TASKS, columns
 from . import hardware
 from .building import build, classifier_rows
 from .distillation import Lessons
 from .examples import encode, gold_targets
-from .folder import RunFolder, whole
 from .settings import MemberSettings
 from .trainer import EdosTrainer
 
@@ -27,7 +28,7 @@ FOLD_SEED = 42
 
 
 def labelled(posts: Sequence[Post], tasks: Sequence[str]) -> list[Post]:
-    return [post for post in posts if any(getattr(post, task) is not None for task in tasks)]
+    return [posts[row] for row in labelled_rows(posts, *tasks)]
 
 
 def check_labels(settings: MemberSettings, splits: Splits) -> None:
@@ -36,6 +37,11 @@ def check_labels(settings: MemberSettings, splits: Splits) -> None:
             raise EdosError(
                 f"No {name} post has a label for task {settings.task}. Choose another with --task."
             )
+    if "a" in settings.tasks and len({post.a for post in splits.train}) == 1:
+        raise EdosError(
+            f"Every training post is {LABELS['a'][splits.train[0].a or 0]}, and task A needs both classes. "
+            "Check the labels, add posts of the other class, or choose another --task."
+        )
 
 
 def train_member(
@@ -76,7 +82,7 @@ def train_member(
     if settings.process_index == 0:
         run.save_logits(name, "dev", splits.dev, dev, tasks)
         run.save_logits(name, "test", splits.test, test, tasks)
-        with whole(run.member(name)) as draft:  # last: its presence marks the member as finished
+        with whole_folder(run.member(name)) as draft:  # last: its presence marks the member as finished
             member.save_pretrained(draft)
             tokenizer.save_pretrained(draft)
             timing = {

@@ -9,6 +9,15 @@ def recipe_names() -> list[str]:
     return sorted(path.stem for path in RECIPES.glob("*.yaml"))
 
 
+def add_column_flags(flags: argparse.ArgumentParser, labels: bool = True) -> None:
+    """The other commands that read a file have these too."""
+    add = flags.add_argument
+    add("--column", metavar="NAME", help="the column that holds the posts (default: text, body or the like)")
+    if labels:
+        add("--label-column", metavar="NAME", help="the column that holds the labels")
+        add("--positive-label", metavar="VALUE", help="that column's value for a sexist post")
+
+
 def parser() -> argparse.ArgumentParser:
     flags = argparse.ArgumentParser(
         add_help=False,
@@ -26,9 +35,7 @@ def parser() -> argparse.ArgumentParser:
         "--data",
         help="a labelled file, or `sample` (default: $EDOS_DATA, else the official file, downloaded)",
     )
-    add("--column", help="the column that holds the posts")
-    add("--label-column", help="the column that holds the labels")
-    add("--positive-label", help="that column's value for a sexist post")
+    add_column_flags(flags)
     add("--task", choices=("a", "b", "c"), help="train for this task alone")
     add("--backbone", help="a Hub id, a folder or `builtin`, for every member")
     add("--output_dir", "--output-dir", help="where the run goes (default: runs/RECIPE)")

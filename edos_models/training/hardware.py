@@ -8,6 +8,8 @@ import psutil
 import torch
 from transformers import TrainingArguments
 
+from ..inference.runtime import allowed_cores
+
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 
 
@@ -23,7 +25,7 @@ def tune() -> None:
 
 
 def cores() -> int:
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    allowed = allowed_cores()
     return min(allowed, psutil.cpu_count(logical=False) or allowed)
 
 

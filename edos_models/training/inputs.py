@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from ..data.labelled import Columns, Post, read_posts, read_texts
+from ..data.labelled import Columns, Post, read_posts, read_texts, without_flags
 from ..data.splits import Splits, load_splits, usable, without
 from ..errors import EdosError
 from .distillation import digest, transfer_texts
@@ -24,7 +24,8 @@ class Inputs:
         splits = load_splits(data, columns)
         held_out = splits.dev + splits.test
         sources = sorted({source for member in recipe.members.values() for source in member.get("extra", [])})
-        extra = {source: without(usable(read_posts(source)), held_out) for source in sources}
+        with without_flags():
+            extra = {source: without(usable(read_posts(source)), held_out) for source in sources}
         if empty := [source for source, posts in extra.items() if not posts]:
             raise EdosError(
                 f"{empty[0]} adds no labelled post to the training data. Leave it out of --extra."

@@ -14,6 +14,7 @@ from accelerate.utils import gather_object
 from filelock import FileLock, Timeout
 
 from ..data.labelled import Columns
+from ..data.runs import RunFolder
 from ..errors import EdosError
 from ..model.limits import FORMAT_VERSION
 from . import hardware
@@ -22,7 +23,6 @@ from .building import backbone_digest, load_backbone
 from .distillation import check_teacher, digest, lessons_from, teacher_labels
 from .fitting import check_labels, train_member
 from .flags import parser
-from .folder import RunFolder
 from .inputs import Inputs
 from .recipe import Recipe, load_recipe
 from .settings import MemberSettings, parse_flags
@@ -159,7 +159,7 @@ def record(run: RunFolder, recipe: Recipe, inputs: Inputs) -> dict[str, Any]:
         }
     ensembles = assemble(run, list(members), recipe.vote, inputs.splits)
     run.remove("checkpoints")
-    teacher = recipe.teacher and RunFolder(Path(recipe.teacher)).read("metrics.json")["recipe"]["name"]
+    teacher = recipe.teacher and RunFolder(Path(recipe.teacher)).metrics()["recipe"]["name"]
     return {
         "format_version": FORMAT_VERSION,
         "recipe": {"name": recipe.name, "description": recipe.description, "vote": asdict(recipe.vote)},
@@ -173,13 +173,13 @@ def record(run: RunFolder, recipe: Recipe, inputs: Inputs) -> dict[str, Any]:
 
 def summary(run: RunFolder) -> str:
     lines = []
-    for task, ensemble in run.read("metrics.json")["ensembles"].items():
+    for task, ensemble in run.metrics()["ensembles"].items():
         scores = [
             f"{split} macro-F1 {ensemble[split]['macro_f1']:.4f}"
             for split in ("dev", "test")
             if ensemble[split]
         ]
-        lines.append(f"{run.path / f'ensemble-{task}'}: {', '.join(scores) or 'no labels to score it on'}")
+        lines.append(f"{run.ensemble(task)}: {', '.join(scores) or 'no labels to score it on'}")
     return "\n".join(lines)
 
 

@@ -1,20 +1,21 @@
 """A run's folder: what it holds, and the guard against mixing or losing runs."""
 
 import csv
+import hashlib
 import json
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..data.labelled import Post
 from ..errors import EdosError
 from ..model.limits import check_format
 from ..model.taxonomy import LABELS, TASKS, columns
+from .labelled import Post
+from .output import whole_file
 
 VOTED = ["metrics.json", *(f"ensemble-{task}" for task in TASKS)]
 TRAINED = ["members", "logits", "transfer", "checkpoints"]
@@ -26,7 +27,20 @@ class RunFolder:
 
     @property
     def finished(self) -> bool:
-        return (self.path / "metrics.json").exists()
+        return (self.path / "metrics.json").exists()  # Training writes it last.
+
+    def metrics(self) -> dict[str, Any]:
+        if not self.finished:
+            raise EdosError(
+                f"{self.path} is not a finished run: it has no metrics.json. Finish its training."
+            )
+        saved = self.read("metrics.json")
+        if not all(isinstance(saved.get(key), dict) for key in ("recipe", "data", "members", "ensembles")):
+            raise EdosError(f"`edos train` did not write {self.path / 'metrics.json'}. Name a run's folder.")
+        return saved
+
+    def ensemble(self, task: str) -> Path:
+        return self.path / f"ensemble-{task}"
 
     def member(self, name: str) -> Path:
         return self.path / "members" / name
@@ -62,20 +76,22 @@ class RunFolder:
     def read(self, name: str) -> dict[str, Any]:
         try:
             saved = json.loads((self.path / name).read_bytes())
+            if not isinstance(saved, dict):
+                raise ValueError("`edos train` did not write it. Name a run's folder.")
             check_format(saved)
         except ValueError as error:
             raise EdosError(f"Cannot read {self.path / name}. {error}") from error
         return saved
 
     def write(self, name: str, content: dict[str, Any]) -> None:
-        with whole(self.path / name) as draft:
+        with whole_file(self.path / name) as draft:
             draft.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
 
     def save_logits(
         self, name: str, split: str, posts: Sequence[Post], logits: np.ndarray, tasks: Sequence[str]
     ) -> None:
         with (
-            whole(self.path / "logits" / f"{name}.{split}.csv") as draft,
+            whole_file(self.path / "logits" / f"{name}.{split}.csv") as draft,
             draft.open("w", encoding="utf-8", newline="") as file,
         ):
             writer = csv.writer(file, lineterminator="\n")
@@ -85,23 +101,23 @@ class RunFolder:
 
     def load_logits(self, name: str, split: str) -> dict[str, np.ndarray]:
         """By task, in the order of the split's posts."""
-        with (self.path / "logits" / f"{name}.{split}.csv").open(encoding="utf-8", newline="") as file:
-            header, *rows = (row[2:] for row in csv.reader(file))
+        header, *rows = (row[2:] for row in self._logits_rows(name, split))
         logits = np.array(rows, dtype=float).reshape(len(rows), len(header))
         tasks = [task for task in TASKS if LABELS[task][0] in header]
         return {task: logits[:, at] for task, at in columns(tasks).items()}
 
+    def scored_posts(self, name: str, split: str) -> list[tuple[str, bool]]:
+        """For each row of the logits, the post's id and whether its gold label is sexist."""
+        return [(row[0], row[1] == "1") for row in self._logits_rows(name, split)[1:]]
 
-@contextmanager
-def whole(path: Path) -> Iterator[Path]:
-    """Yields a draft of a file or folder, which takes its name once it is complete."""
-    draft = path.with_name(f".{path.name}")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    shutil.rmtree(draft, ignore_errors=True)
-    yield draft
-    for weights in draft.glob("*.safetensors"):  # safetensors would let only the owner read them
-        shutil.copymode(draft / "config.json", weights)
-    draft.replace(path)
+    def _logits_rows(self, name: str, split: str) -> list[list[str]]:
+        with (self.path / "logits" / f"{name}.{split}.csv").open(encoding="utf-8", newline="") as file:
+            return list(csv.reader(file))
+
+
+def weights_digest(weights: Path) -> str:
+    with weights.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:

@@ -224,6 +224,8 @@ def normalising(_: argparse.Namespace) -> None:
     from normaliser import plain_ekphrasis
 
     plain, bare = plain_ekphrasis(), AutoTokenizer.from_pretrained(SMALL).backend_tokenizer
+    for normalise in (paper.normalise, plain):
+        normalise("#loadcounts sooo")  # both load their word counts at the first hashtag
     bare.no_padding()
     bare.no_truncation()
     ours = Tokenizer.from_str(bare.to_str())

@@ -145,7 +145,10 @@ def test_a_single_task_model_fills_what_it_can(backbones, tmp_path, task, filled
 
 
 def test_the_default_is_the_built_in_model():
-    default, named = Classifier.from_pretrained(device="cpu"), Classifier.from_pretrained("builtin", device=-1)
+    default, named = (
+        Classifier.from_pretrained(device="cpu"),
+        Classifier.from_pretrained("builtin", device=-1),
+    )
     assert default.predict(POSTS) == named.predict(POSTS)
     assert str(sources.BUILTIN).encode() not in pickle.dumps(default)
 

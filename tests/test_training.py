@@ -15,6 +15,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+from edos_models import Classifier
 from edos_models.data.runs import RunFolder
 from edos_models.data.splits import load_splits
 from edos_models.errors import EdosError
@@ -51,6 +52,11 @@ def test_a_run_leaves_only_its_results(run):
     assert len(metrics(run)["members"]) == 4
     assert len({path.stat().st_mode for path in run.glob("**/[cm]o*.*")}) == 1
     assert metrics(run)["ensembles"]["c"]["test"]["posts"] == sum(p.a for p in load_splits("sample").test)
+
+
+def test_progress_shows_the_time_left(flags, capsys):
+    train(flags("run", "--max_steps 3"))
+    assert "3/3 [00:0" in (shown := capsys.readouterr().err) and "<00:00" in shown
 
 
 def test_every_parameter_moves_unless_it_is_frozen(flags, backbones):
@@ -254,10 +260,11 @@ def test_labels_for_task_a_alone_never_publish_untrained_categories(flags, tmp_p
     more = f"--data {own(tmp_path)} --max_steps 2"
     assert list(metrics(train(flags("fresh", more)))["ensembles"]) == ["a"]
 
-    tuned = train(flags("tuned", f"{more} --backbone {member} --weight_decay 0"))
+    tuned = train(flags("tuned", f"{more} --backbone {member} --max_steps 20 --patience 9"))
     assert list(metrics(tuned)["ensembles"]) == ["a", "b", "c"]
-    (after,), before = weights(tuned).values(), load_file(member / "model.safetensors")
-    assert torch.equal(after["classifier.weight"][1:], before["classifier.weight"][1:])
+    texts = [post.text for post in load_splits("sample").train]
+    before, after = (Classifier.from_pretrained(model).probabilities(texts)["b"] for model in (member, tuned))
+    assert np.abs(after - before).mean() < 0.03
 
 
 def test_absent_and_single_classes_train_without_nan(flags, tmp_path):

@@ -48,7 +48,7 @@ class WeightedLayers(nn.Module):
         return torch.einsum("l,lph->ph", self.scores.softmax(dim=0), states)
 
 
-HEADS = {
+HEADS: dict[str, type[nn.Module]] = {
     "last_hidden": LastHidden,
     "concat_last_4": ConcatLast4,
     "bi_lstm": BiLstm,

@@ -39,7 +39,7 @@ class EdosMember(PreTrainedModel):
             self.backbone.pooler = None
         self.packs = inner.model_type in PACKABLE
         self.autocasts = inner.model_type != "deberta"  # the first DeBERTa's mask overflows in half precision
-        self.head: Any = HEADS[config.head](inner.num_hidden_layers, inner.hidden_size, config.window)
+        self.head = HEADS[config.head](inner.num_hidden_layers, inner.hidden_size, config.window)
         self.dropout = nn.Dropout(config.dropout)
         classes = sum(len(LABELS[task]) for task in config.tasks)
         self.classifier = nn.Linear(self.head.width, classes - ("a" in config.tasks))

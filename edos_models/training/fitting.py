@@ -16,6 +16,7 @@ from ..errors import EdosError
 from ..evaluation import calibration
 from ..model.member import EdosMember
 from ..model.taxonomy import LABELS, TASKS, columns
+from ..model.voting import softmax
 from . import hardware
 from .building import build, classifier_rows
 from .distillation import Lessons
@@ -64,6 +65,11 @@ def train_member(
     tasks = member.config.tasks
     texts, targets = [post.text for post in train], gold_targets(train, tasks)
     counts = targets.sum(axis=0)
+    if untaught := [at for task, at in columns(tasks).items() if task not in taught]:
+        # A task that has no labels here is held to its parent's answers, or it would drift with the backbone.
+        before = EdosTrainer(member, settings).logits(tokenizer, texts)
+        for at in untaught:
+            targets[:, at] = softmax(before[:, at])
     if lessons:
         soft = np.hstack([lessons.targets[:, columns(TASKS)[task]] for task in tasks])
         texts, targets = texts + lessons.texts, np.vstack([targets, soft])

@@ -26,7 +26,8 @@ def bce(logits: Tensor, targets: Tensor) -> Tensor:
     classes = logits.shape[-1]
     decisions = logits[:, None, 1:] if classes == 2 else logits[:, None, :]
     answers = torch.eye(classes, device=logits.device)[:, -decisions.shape[-1] :]  # [gold class, decisions]
-    losses = binary_cross_entropy_with_logits(*torch.broadcast_tensors(decisions, answers), reduction="none")
+    decisions, answers = torch.broadcast_tensors(decisions, answers)
+    losses = binary_cross_entropy_with_logits(decisions, answers, reduction="none")
     return targets * losses.sum(dim=-1)
 
 

@@ -90,7 +90,7 @@ class MemberSettings(TrainingArguments):
             if not holds:
                 raise ValueError(rule)
         super().__post_init__()
-        self._n_gpu = min(self._n_gpu, 1)  # more GPUs are accelerate's job, never DataParallel's
+        self._n_gpu = min(self.n_gpu, 1)  # more GPUs are accelerate's job, never DataParallel's
 
     @classmethod
     def of(cls, stated: dict[str, Any], output_dir: str) -> "MemberSettings":
@@ -99,7 +99,10 @@ class MemberSettings(TrainingArguments):
             raise EdosError(f"Bad setting: {min(managed)} has no place in a member. {MANAGED[min(managed)]}.")
         launched_with = os.environ.get("ACCELERATE_MIXED_PRECISION", "no")
         accelerator = None if stated.get("use_cpu") else torch.accelerator.current_accelerator(True)
-        defaults = {
+        defaults: dict[str, Any] = {
+            "output_dir": output_dir,
+            "remove_unused_columns": False,
+            "label_names": ["targets"],
             "use_cpu": accelerator is None,
             "bf16": fast_dtype(accelerator or "cpu") == torch.bfloat16
             and not stated.get("fp16")
@@ -108,6 +111,7 @@ class MemberSettings(TrainingArguments):
             "per_device_train_batch_size": 32,
             "per_device_eval_batch_size": 256,
             "logging_strategy": "no",
+            "disable_tqdm": False,  # it would follow the log level
             "logging_nan_inf_filter": False,
             "save_total_limit": 1,
             "restore_callback_states_from_checkpoint": True,
@@ -120,7 +124,7 @@ class MemberSettings(TrainingArguments):
                 "metric_for_best_model": "macro_f1",
             }
         try:
-            return cls(output_dir, remove_unused_columns=False, label_names=["targets"], **defaults | stated)
+            return cls(**defaults | stated)
         except ValueError as error:
             raise EdosError(f"Bad setting: {error}.") from error
 

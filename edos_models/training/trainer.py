@@ -44,7 +44,7 @@ class EdosTrainer(Trainer):
             args,
             collate,
             train_dataset,
-            eval_dataset,
+            [] if eval_dataset is None else eval_dataset,  # settings with `patience` demand one
             compute_metrics=self.score,
             callbacks=[EarlyStoppingCallback(args.patience)] if args.patience else [],
         )

@@ -16,7 +16,7 @@ ARCHITECTURES = {
     "deberta": ("deberta", "bpe", TINY | {"relative_attention": True, "pos_att_type": ["c2p", "p2c"]}),
     "deberta-v3": ("deberta-v2", "unigram", TINY | {"relative_attention": True, "position_buckets": 32}),
     "xlnet": ("xlnet", "unigram", {"d_model": 32, "n_layer": 4, "n_head": 2, "d_inner": 64}),
-    "modernbert": ("modernbert", "bpe", TINY | {"cls_token_id": 0, "sep_token_id": 2}),
+    "modernbert": ("modernbert", "bpe", TINY | {"cls_token_id": 0, "sep_token_id": 2, "local_attention": 16}),
 }
 
 

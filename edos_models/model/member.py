@@ -13,7 +13,7 @@ from transformers.modeling_outputs import SequenceClassifierOutput
 
 from .configuration import EdosConfig
 from .heads import HEADS
-from .packing import PACKABLE, packed_states
+from .packing import PACKABLE, all_layers, packed_states
 from .taxonomy import LABELS, columns
 from .windows import Windows
 
@@ -109,8 +109,7 @@ class EdosMember(PreTrainedModel):
         lengths = torch.tensor([len(window) for window in windows], device=self.device)
         mask = torch.arange(ids.shape[1], device=self.device) < lengths[:, None]
         with nullcontext() if self.autocasts else torch.autocast(self.device.type, enabled=False):
-            output = self.backbone(input_ids=ids, attention_mask=mask.long(), output_hidden_states=True)
-        layers = [*output.hidden_states[:-1], output.last_hidden_state][-self.head.depth :]
+            layers = all_layers(self.backbone, input_ids=ids, attention_mask=mask.long())[-self.head.depth :]
         cls = 0 if self.config.frame[0] else lengths - 1  # XLNet's CLS token comes last
         return torch.stack([layer[torch.arange(len(windows)), cls] for layer in layers])
 

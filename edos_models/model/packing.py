@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import dropout, scaled_dot_product_attention
 from transformers import PreTrainedModel
 
-PACKABLE = ("bert", "roberta", "xlm-roberta")
+PACKABLE = ("bert", "roberta", "xlm-roberta", "modernbert")
 
 
 def deal(lengths: list[int], rows: int) -> tuple[int, int, np.ndarray]:
@@ -44,6 +44,9 @@ def packed_states(backbone: PreTrainedModel, posts: Sequence[list[int]], depth: 
     grid, starts = (torch.from_numpy(array).to(backbone.device) for array in pack(posts))
     ids, positions, owners = grid
     mask = owners[:, None, :, None] == owners[:, None, None, :]  # [rows, 1, width, width]
+    if backbone.config.model_type == "modernbert":
+        layers = modern_layers(backbone, ids, positions, mask)
+        return torch.stack([layer.flatten(0, 1)[starts] for layer in layers[-depth:]])
     hidden = backbone.embeddings(
         input_ids=ids, position_ids=positions + first_position(backbone), token_type_ids=torch.zeros_like(ids)
     )
@@ -56,6 +59,21 @@ def packed_states(backbone: PreTrainedModel, posts: Sequence[list[int]], depth: 
     # Nothing reads the top layer's other tokens.
     context = attend(top, hidden, mask)
     return torch.stack([*states, finish(top, context.flatten(0, 1)[starts], hidden.flatten(0, 1)[starts])])
+
+
+def modern_layers(backbone: PreTrainedModel, ids: Tensor, positions: Tensor, mask: Tensor) -> list[Tensor]:
+    """ModernBERT's own forward pass takes a mask for its global layers and one for its local ones."""
+    near = (positions[:, None, :, None] - positions[:, None, None, :]).abs() <= backbone.config.sliding_window
+    masks = {
+        kind: torch.where(allowed, 0.0, -torch.inf).to(backbone.dtype)
+        for kind, allowed in (("full_attention", mask), ("sliding_attention", mask & near))
+    }
+    return all_layers(backbone, input_ids=ids, attention_mask=masks, position_ids=positions)
+
+
+def all_layers(backbone: PreTrainedModel, **inputs: object) -> list[Tensor]:
+    output = backbone(**inputs, output_hidden_states=True)
+    return [*output.hidden_states[:-1], output.last_hidden_state]  # the last one has had any final norm
 
 
 def first_position(backbone: PreTrainedModel) -> int:

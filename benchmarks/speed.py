@@ -4,12 +4,14 @@ python benchmarks/speed.py [SECTION ...] [--run runs/quick]
 """
 
 import argparse
+import re
 import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from random import Random
 
@@ -85,12 +87,11 @@ def compare(name: str, ours: Job, stock: Job, length: str, most: tuple[int, int]
     print(f"| {name} | {length} | {' | '.join(cells)} |", flush=True)
 
 
-def run(*command: object) -> float:
-    started = time.perf_counter()
+def run(*command: object) -> str:
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr)
-    return time.perf_counter() - started
+    return done.stdout
 
 
 @cache
@@ -137,7 +138,8 @@ def files(_: argparse.Namespace) -> None:
         (5000, 500),
     )
     for name, command in {"--help": ["--help"], 'predict "a post"': ["predict", "a post"]}.items():
-        print(f"edos {name}: {np.median([run(*EDOS, *command) for _ in range(5)]):.2f} s")
+        times = timeit.repeat(partial(run, *EDOS, *command), number=1, repeat=5)
+        print(f"edos {name}: {np.median(times):.2f} s")
 
 
 def sorted_int8() -> Job:
@@ -243,21 +245,33 @@ def normalising(_: argparse.Namespace) -> None:
 
 
 def training(options: argparse.Namespace) -> None:
-    splits, file = load_splits(None), Path(scratch.name, "train.csv")
-    backbone = options.backbone or BASE
-    parts = {"train": splits.train[: options.posts], "dev": splits.dev[: options.posts // 28]}
-    rows = [
-        (p.text, LABELS["a"][p.a], "" if p.c is None else LABELS["c"][p.c], split)
-        for split in parts
-        for p in parts[split]
-    ]
-    pd.DataFrame(rows, columns=["text", "label_sexist", "label_vector", "split"]).to_csv(file, index=False)
-    flags = ["--recipe", "single", "--backbone", backbone, "--data", file, "--num_train_epochs", 1]
-    ours = run(*EDOS, "train", *flags, "--output_dir", Path(scratch.name, "run"))
-    print(f"| `single` | {ours:.0f} | {options.posts / ours:.1f} | |", flush=True)
-    for job in ["train-best"] if GPU else ["train-best", "train-defaults"]:
-        stock = run(*STOCK, job, backbone, file)
-        print(f"| {job} | {stock:.0f} | {options.posts / stock:.1f} | **{stock / ours:.2f}x** |", flush=True)
+    """One epoch on each number of posts. The stock defaults are slow, so only the first number gets them."""
+    splits, backbone = load_splits(None), options.backbone or BASE
+    for count in options.posts:
+        file = Path(scratch.name, f"train-{count}.csv")
+        rows = [
+            (post.text, LABELS["a"][post.a], "" if post.c is None else LABELS["c"][post.c], split)
+            for split, part in (("train", splits.train[:count]), ("dev", splits.dev[: count // 7]))
+            for post in part
+        ]
+        pd.DataFrame(rows, columns=["text", "label_sexist", "label_vector", "split"]).to_csv(
+            file, index=False
+        )
+        # The stock side has no threshold tuned on dev, so neither has ours.
+        flags = ["--backbone", backbone, "--data", file, "--num_train_epochs", 1, "--calibrate", "false"]
+        commands = {
+            "`single`": [*EDOS, "train", "--recipe", "single", *flags, "--output_dir", file.with_suffix("")],
+            "Best flags": [*STOCK, "train-best", backbone, file],
+        }
+        if count == options.posts[0] and not GPU:
+            commands["Defaults"] = [*STOCK, "train-defaults", backbone, file]
+        times = []
+        for name, command in commands.items():
+            started = time.perf_counter()
+            f1 = re.findall(r"dev macro-F1 ([\d.]+)", run(*command))[0]
+            times.append(time.perf_counter() - started)
+            cells = [f"{count:,}", name, f"{times[-1]:.0f}", f"{count / times[-1]:.1f}", f1]
+            print(f"| {' | '.join(cells)} | **{times[-1] / times[0]:.2f}x** |", flush=True)
 
 
 SECTIONS = {
@@ -270,7 +284,7 @@ def main() -> None:
     parser.add_argument("sections", nargs="*", default=list(SECTIONS), help=", ".join(SECTIONS))
     parser.add_argument("--run", type=Path, default="runs/quick", help="a finished `quick` run")
     parser.add_argument("--backbone", help="for large and training")
-    parser.add_argument("--posts", type=int, default=2000, help="for training")
+    parser.add_argument("--posts", type=int, nargs="+", default=[1000, 14000], help="for training")
     options = parser.parse_args()
     edos_models.register()
     transformers.logging.set_verbosity_error()

@@ -32,8 +32,9 @@ def evaluate(model: str, file: str) -> None:
 
 
 def train(backbone: str, file: str, **flags: object) -> None:
-    """One epoch of task A, then the dev split is scored and the model is saved."""
+    """One epoch of task A, then the dev split's macro-F1 is printed and the model is saved."""
     from datasets import Dataset
+    from sklearn.metrics import f1_score
     from transformers import AutoModelForSequenceClassification, AutoTokenizer, Trainer, TrainingArguments
 
     table = pd.read_csv(file, keep_default_na=False)
@@ -49,7 +50,8 @@ def train(backbone: str, file: str, **flags: object) -> None:
         arguments = TrainingArguments(folder, num_train_epochs=1, use_cpu=DEVICE == "cpu", **flags)
         trainer = Trainer(model, arguments, train_dataset=train, processing_class=tokenizer)
         trainer.train()
-        trainer.predict(dev)
+        logits, gold, _ = trainer.predict(dev)
+        print(f"dev macro-F1 {f1_score(gold, logits.argmax(axis=1), average='macro'):.4f}")
         trainer.save_model()
 
 

@@ -15,6 +15,7 @@ from edos_models.model.member import EdosMember
 from edos_models.model.packing import drop, pack
 from edos_models.model.taxonomy import LABELS
 from edos_models.model.windows import Windows
+from edos_models.training import low_rank
 from edos_models.training.building import build
 from edos_models.training.settings import MemberSettings
 
@@ -56,7 +57,7 @@ def test_the_head_reads_the_stock_backbones_cls_vector(backbones, architecture):
 
 
 @pytest.mark.parametrize("head", HEADS)
-@pytest.mark.parametrize("architecture", ["bert", "roberta"])
+@pytest.mark.parametrize("architecture", ["bert", "roberta", "modernbert"])
 def test_packing_changes_neither_logits_nor_gradients(backbones, architecture, head):
     model, tokenizer = new_member(backbones[architecture], head=head)
     results = []
@@ -115,6 +116,23 @@ def test_every_backbone_trains_in_bf16(backbones, architecture):
         model.train().score(tokenizer(POSTS)["input_ids"]).sum().backward()
     dense = [module for module in model.modules() if isinstance(module, torch.nn.Linear)]
     assert all(module.weight.grad.norm() > 0 for module in dense)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_low_rank_corrections_start_at_zero_and_merge_without_a_trace(backbones, architecture):
+    model, tokenizer = new_member(backbones[architecture])
+    ids, names = tokenizer(POSTS)["input_ids"], model.state_dict().keys()
+    before = model.score(ids)
+    low_rank.attach(model.backbone, 4, torch.float32)
+    torch.testing.assert_close(model.score(ids), before)
+
+    model.score(ids).sum().backward()
+    torch.optim.Adam([p for name, p in model.named_parameters() if "thin_" in name], 0.01).step()
+    corrected = model.score(ids)
+    assert not torch.allclose(corrected, before, atol=1e-3)
+    low_rank.merge(model.backbone)
+    assert model.state_dict().keys() == names
+    torch.testing.assert_close(model.score(ids), corrected)
 
 
 def test_a_joint_member_answers_the_task_that_it_is_loaded_for(member):

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from conftest import ARCHITECTURES
 from safetensors.torch import load_file
 
 from edos_models import Classifier
@@ -59,13 +60,29 @@ def test_progress_shows_the_time_left(flags, capsys):
     assert "3/3 [00:0" in (shown := capsys.readouterr().err) and "<00:00" in shown
 
 
-def test_every_parameter_moves_unless_it_is_frozen(flags, backbones):
+@pytest.mark.parametrize("rank", [0, 4])
+def test_every_parameter_moves_unless_it_is_frozen(flags, backbones, rank):
     before = load_file(backbones["bert"] / "model.safetensors")
-    (after,) = weights(train(flags("run", "--max_steps 3 --freeze_layers 1 --layer_decay 0.8"))).values()
+    more = f"--max_steps 3 --freeze_layers 1 --layer_decay 0.8 --rank {rank}"
+    (after,) = weights(train(flags("run", more))).values()
     for name, tensor in before.items():
         if not name.startswith("pooler") and "key.bias" not in name:  # softmax ignores the key's bias
             frozen = name.startswith(("embeddings", "encoder.layer.0"))
             assert torch.equal(after[f"backbone.{name}"][: len(tensor)], tensor) == frozen, name
+    name = "encoder.layer.2.output.dense.weight"
+    assert (torch.linalg.matrix_rank(after[f"backbone.{name}"] - before[name], atol=1e-5) == 4) == bool(rank)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_every_backbone_trains_at_low_rank_in_bf16(flags, backbones, architecture):
+    run = train(flags("run", f"--backbone {backbones[architecture]} --bf16 true --max_steps 2"))
+    before, (after,) = load_file(backbones[architecture] / "model.safetensors"), weights(run).values()
+    dense = [
+        name
+        for name in before
+        if name.endswith(("output.dense.weight", "ffn.weight", "Wo.weight", "_1.weight"))
+    ]
+    assert dense and not any(torch.equal(after[f"backbone.{name}"], before[name]) for name in dense)
 
 
 def test_saved_logits_are_those_of_the_saved_calibrated_model(flags, monkeypatch):
@@ -141,7 +158,7 @@ def test_two_processes_equal_one_with_twice_the_batch(exact, tmp_path):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
 def test_a_killed_run_resumes_to_the_same_weights(flags, tmp_path):
     (tmp_path / "two.yaml").write_text(
-        "members: [{seed: 1, max_steps: 2}, {seed: 2, max_steps: 40, negatives: 0.6}]"
+        "members: [{seed: 1, max_steps: 2}, {seed: 2, max_steps: 40, negatives: 0.6, rank: 4}]"
     )
     more = f"--recipe {tmp_path}/two.yaml --save_steps 4"
     threads = {"OMP_NUM_THREADS": str(torch.get_num_threads())}

@@ -9,5 +9,6 @@ defaults:
   num_train_epochs: 4
   attention_dropout: 0
   freeze_embeddings: true
+  rank: 16
 vote:
   voting: weighted

@@ -54,6 +54,7 @@ class MemberSettings(TrainingArguments):
     folds: int = 1
     fold: int = 0
 
+    rank: int = 0
     freeze_embeddings: bool = False
     freeze_layers: int = 0
     layer_decay: float = 1.0
@@ -74,6 +75,7 @@ class MemberSettings(TrainingArguments):
             "layer_decay must be above 0 and at most 1": 0 < self.layer_decay <= 1,
             "fold must be from 0 to folds - 1": 0 <= self.fold < self.folds,
             "patience and freeze_layers cannot be negative": min(self.patience, self.freeze_layers) >= 0,
+            "rank cannot be negative": self.rank >= 0,
             "learning rates cannot be negative": min(self.learning_rate, self.head_learning_rate or 0) >= 0,
             "num_train_epochs must be above 0": self.num_train_epochs > 0,
             "batch sizes must be at least 1": min(

@@ -19,6 +19,7 @@ from ..evaluation.hub_metric import EdosMetric
 from ..model.member import EdosMember
 from ..model.taxonomy import columns
 from ..model.tokenization import EdosTokenizer
+from . import low_rank
 from .examples import collate, encode
 from .losses import LOSSES, balanced_weights
 from .sampling import EpochSampler
@@ -56,8 +57,11 @@ class EdosTrainer(Trainer):
             if args.class_weights:
                 weights = [balanced_weights(self.targets[:, at]) for at in self.columns.values()]
                 self.class_weights = torch.from_numpy(np.concatenate(weights)).to(args.device)
+            if args.rank:
+                half = {"bf16": torch.bfloat16, "fp16": torch.float16}.get(self.accelerator.mixed_precision)
+                low_rank.attach(model.backbone, args.rank, half if half and model.autocasts else model.dtype)
             for name, parameter in model.named_parameters():
-                parameter.requires_grad = not self.is_frozen(name)
+                parameter.requires_grad &= not self.is_frozen(name)
 
     def compute_loss(
         self, model: torch.nn.Module, inputs: dict[str, Tensor], return_outputs: bool = False, **_: Any
@@ -117,6 +121,7 @@ class EdosTrainer(Trainer):
         groups = defaultdict(list)
         for name, parameter in self.model.named_parameters():
             rate = args.learning_rate * args.layer_decay ** max(0, top - self.height(name))
+            rate *= low_rank.boost(name)
             if not name.startswith("backbone."):
                 rate = args.head_learning_rate or rate
             if parameter.requires_grad:
@@ -138,6 +143,7 @@ class EdosTrainer(Trainer):
             self._load_from_checkpoint(state.best_model_checkpoint or checkpoint)
         else:
             self.train(resume_from_checkpoint=checkpoint)
+        low_rank.merge(self.model.backbone)
 
 
 def last_whole_checkpoint(folder: str) -> tuple[str | None, TrainerState | None]:

@@ -4,17 +4,22 @@ import shutil
 from random import Random
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from edos_models import Classifier
 from edos_models.data.labelled import Columns
 from edos_models.data.runs import RunFolder
 from edos_models.data.splits import load_splits
-from edos_models.training.distillation import lessons_from
+from edos_models.training.distillation import PIECE, lessons_from
 from edos_models.training.inputs import Inputs
 from edos_models.training.perturbing import bury, disguise, splice
 from edos_models.training.recipe import Transfer, load_recipe
 from edos_models.training.run import train
+from edos_models.training.settings import MemberSettings
+from edos_models.training.teacher import teacher_labels
+from edos_models.training.trainer import EdosTrainer
 
 posts = st.text(max_size=60).filter(str.split)
 
@@ -52,6 +57,36 @@ def test_dev_and_test_posts_never_reach_the_transfer_text(tmp_path):
     assert transfer == Inputs.load(recipe, "sample", Columns()).transfer
 
 
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.lists(st.sampled_from(["word", "end.", " ", "\n", "x" * 290]), max_size=200).map("".join))
+def test_a_long_post_is_cut_into_pieces_and_loses_nothing(post):
+    pieces = PIECE.findall(post.strip())
+    assert "".join("".join(pieces).split()) == "".join(post.split())
+    assert all(len(piece) <= 300 for piece in pieces)
+
+
+def test_a_teacher_labels_each_text_once_by_its_vote_or_in_turns(run, tmp_path, monkeypatch):
+    teacher = RunFolder(shutil.copytree(run, tmp_path / "teacher"))
+    texts, chosen = (
+        [post.text for post in load_splits("sample").train[:40]],
+        MemberSettings.of({"bf16": False}, "unused"),
+    )
+    members = Classifier.from_pretrained(run).member_probabilities(texts)
+    each = np.array([np.hstack(list(tasks.values())) for tasks in members.values()])
+    scored, logits = [], EdosTrainer.logits
+    monkeypatch.setattr(EdosTrainer, "logits", lambda *given: scored.extend(given[2]) or logits(*given))
+    monkeypatch.setattr("edos_models.training.teacher.BLOCK", 16)
+
+    turns = teacher_labels(teacher, texts, chosen, take_turns=True)
+    gaps = np.abs(each - turns).max(axis=2)  # [members, texts]
+    assert sorted(scored) == sorted(texts)
+    assert gaps.min(axis=0).max() < 2e-3 and len(set(gaps.argmin(axis=0))) == 4
+
+    votes = teacher_labels(teacher, texts[::-1], chosen, take_turns=False)
+    assert sorted(scored) == sorted(texts * 4)
+    assert votes[::-1] == pytest.approx(each.mean(axis=0), abs=2e-3)
+
+
 def test_a_student_learns_its_teachers_answers(run, backbones, tmp_path):
     teacher = shutil.copytree(run, tmp_path / "teacher")
 
@@ -59,12 +94,14 @@ def test_a_student_learns_its_teachers_answers(run, backbones, tmp_path):
         f"--recipe single --data sample --backbone {backbones['roberta']} --teacher {teacher} --max_steps 1"
     )
     train([*flags.split(), "--output_dir", str(tmp_path / "first")])
-    paths = list(teacher.glob("transfer/*/*.npy"))
+    paths = list(teacher.glob("transfer/*/*.npz"))
     assert len(paths) == 4
 
     # Its labels are kept, and read again. These now call every post a threat.
     for path in paths:
-        np.save(path, np.tile(9 * np.eye(17)[[1, 2, 6]].sum(axis=0), (len(np.load(path)), 1)))
+        with np.load(path) as saved:
+            keys = saved["keys"]
+        np.savez(path, keys=keys, logits=np.tile(9 * np.eye(17)[[1, 2, 6]].sum(axis=0), (len(keys), 1)))
     student = train(
         [*flags.split(), *f"--max_steps 15 --learning_rate 1e-3 --output_dir {tmp_path}/second".split()]
     )

@@ -22,7 +22,8 @@ from edos_models.model.member import EdosMember
 from edos_models.model.taxonomy import columns
 from edos_models.model.tokenization import EdosTokenizer
 from edos_models.model.voting import softmax
-from edos_models.training.building import adapt, describe
+from edos_models.training.building import describe
+from edos_models.training.vocabulary import adapt
 
 POSTS = [
     "Nice day",

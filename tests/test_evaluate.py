@@ -31,6 +31,12 @@ POSTS = [
 class Scripted:
     tasks = ("a", "b")
 
+    def member_probabilities(self, texts):
+        return {"scripted": self.probabilities(texts)}
+
+    def combine(self, members):
+        return members["scripted"]
+
     def probabilities(self, texts):
         answers = np.array([(text.strip() or "1 0").split() for text in texts], dtype=float)
         return {"a": np.c_[1 - answers[:, 0], answers[:, 0]], "b": np.eye(4)[answers[:, 1].astype(int)]}

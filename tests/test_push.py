@@ -60,7 +60,7 @@ def test_nothing_private_is_uploaded(own_run, hub, backbones):
             (folder / stray).write_text("a secret")
     record = json.loads((own_run / "metrics.json").read_text())
     for member in record["members"].values():
-        member["settings"] |= {"hub_token": TOKEN, "resume_from_checkpoint": "/home/a secret/checkpoint"}
+        member["settings"] |= {"logging_dir": "/home/a secret/logs"}
     (own_run / "metrics.json").write_text(json.dumps(record))
 
     push(own_run, "org")

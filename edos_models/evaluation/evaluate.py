@@ -15,7 +15,7 @@ from ..data.sources import can_reread
 from ..data.splits import load_scored, split_name
 from ..data.tables import open_table
 from ..errors import EdosError
-from ..inference.classifier import Classifier
+from ..inference.classifier import ByMember, Classifier
 from ..inference.prediction import decide
 from ..model.taxonomy import TASKS
 from .answers import answers_by_task, end_to_end, labelled
@@ -62,7 +62,8 @@ def evaluate(
     for directory in filter(None, (report, submission)):
         Path(directory).mkdir(parents=True, exist_ok=True)
 
-    probabilities = _probabilities(classifier, posts)
+    members = _member_probabilities(classifier, posts)
+    probabilities = classifier.combine(members)
     answers = answers_by_task(posts, probabilities)
     result: dict[str, Any] = {
         "model": Path(model).resolve().name if model else "builtin",
@@ -85,7 +86,7 @@ def evaluate(
     if report:
         from .report import write_report  # it imports matplotlib
 
-        result["members"] = _members(classifier, posts)
+        result["members"] = _member_scores(members, posts) if len(members) > 1 else {}
         result["files"].append(str(write_report(Path(report), result, answers)))
     return result
 
@@ -100,25 +101,26 @@ def _inspect(source: Path, columns: Columns, needs_ids: bool) -> HateCheck | Non
         return HateCheck.of(table)
 
 
-def _probabilities(classifier: Classifier, posts: Sequence[Post]) -> dict[str, np.ndarray]:
+def _member_probabilities(classifier: Classifier, posts: Sequence[Post]) -> ByMember:
     chunks = []
     with tqdm(total=len(posts), unit=" posts", disable=None, leave=False) as progress:
         for start in range(0, len(posts), CHUNK):
             texts = [post.text for post in posts[start : start + CHUNK]]
-            chunks.append(classifier.probabilities(texts))
+            chunks.append(classifier.member_probabilities(texts))
             progress.update(len(texts))
-    return {task: np.concatenate([chunk[task] for chunk in chunks]) for task in classifier.tasks}
+    return {
+        name: {task: np.concatenate([chunk[name][task] for chunk in chunks]) for task in tasks}
+        for name, tasks in chunks[0].items()
+    }
 
 
-def _members(classifier: Classifier, posts: Sequence[Post]) -> dict[str, dict[str, float]]:
-    """Each member's macro-F1 by task. Empty for a lone member, which is not worth scoring again."""
-    if len(classifier.member_probabilities([])) == 1:
-        return {}
+def _member_scores(members: ByMember, posts: Sequence[Post]) -> dict[str, dict[str, float]]:
+    """Each member's macro-F1 by task."""
     return {
         name: {
             task: macro_f1(own.gold, own.predicted) for task, own in answers_by_task(posts, scores).items()
         }
-        for name, scores in classifier.member_probabilities([post.text for post in posts]).items()
+        for name, scores in members.items()
     }
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from ..data.sources import encodable
 from ..errors import EdosError
 from ..model.taxonomy import CATEGORY_OF, LABELS, columns
-from ..model.voting import softmax, vote
+from ..model.voting import softmax
 from . import evidence
 from .fast_engine import FastEngine, suits
 from .posts import batches, checked
@@ -21,6 +21,9 @@ from .sources import SavedMember, SavedModel, find, loading
 
 # By member and text, the logits that one call has computed, so that no member scores a text twice.
 Memo = dict[str, dict[str, np.ndarray]]
+
+# By member and task, probabilities [posts, classes].
+ByMember = dict[str, dict[str, np.ndarray]]
 
 
 class Engine(Protocol):
@@ -61,17 +64,22 @@ class Classifier:
 
     def probabilities(self, texts: str | Iterable[str | None]) -> dict[str, np.ndarray]:
         """By task, [posts, classes]: every task for every post, flagged or not."""
-        posts = checked(texts)
-        memo: Memo = {}
-        return {task: self._vote(task, posts, memo) for task in self.tasks}
+        return self.combine(self.member_probabilities(texts))
 
-    def member_probabilities(self, texts: str | Iterable[str | None]) -> dict[str, dict[str, np.ndarray]]:
+    def member_probabilities(self, texts: str | Iterable[str | None]) -> ByMember:
         """The same by member, for each task that the member was trained on."""
         posts = checked(texts)
         memo: Memo = {}
         return {
             name: {task: softmax(self._logits(name, task, posts, memo)) for task in member.config["tasks"]}
             for name, member in self._saved.members.items()
+        }
+
+    def combine(self, members: ByMember) -> dict[str, np.ndarray]:
+        """From `member_probabilities` to `probabilities`, without scoring the posts again."""
+        return {
+            task: rule.count([members[name][task] for name in rule.members])
+            for task, rule in self._saved.votes.items()
         }
 
     def _judge(self, posts: list[str], threshold: float) -> list[Prediction]:
@@ -118,11 +126,8 @@ class Classifier:
         return evidence.explain(post, strength)
 
     def _vote(self, task: str, posts: list[str], memo: Memo) -> np.ndarray:
-        if not posts:
-            return np.empty((0, len(LABELS[task])))
         rule = self._saved.votes[task]
-        logits = np.array([self._logits(name, task, posts, memo) for name in rule.members])
-        return vote(logits, rule.voting, rule.weights)
+        return rule.count([softmax(self._logits(name, task, posts, memo)) for name in rule.members])
 
     def _logits(self, name: str, task: str, posts: list[str], memo: Memo) -> np.ndarray:
         member, known = self._saved.members[name], memo.setdefault(name, {})

@@ -8,11 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..data.locations import BUILTIN
 from ..data.runs import RunFolder, weights_digest
 from ..errors import EdosError
 from ..model.limits import check_format
 from ..model.taxonomy import TASKS
+from ..model.voting import vote
 
 WEIGHTS = "model.safetensors"
 
@@ -45,6 +48,10 @@ class Vote:
     voting: str = "weighted"
     weights: list[float] | None = None
 
+    def count(self, probabilities: list[np.ndarray]) -> np.ndarray:
+        """From each member's [posts, classes] to the vote's."""
+        return vote(np.log(probabilities), self.voting, self.weights)
+
 
 @dataclass(frozen=True)
 class SavedModel:
@@ -66,7 +73,7 @@ def find(model: str | Path | None) -> SavedModel:
         ensembles = [path for task in TASKS if (path := run.ensemble(task)).is_dir()]
         if ensembles:
             saved = read(ensembles, folder.name, folder)
-            (name, *others), votings = saved.members, {vote.voting for vote in saved.votes.values()}
+            (name, *others), votings = saved.members, {rule.voting for rule in saved.votes.values()}
             # The mean of one member is that member, which may suit the fast engine.
             alone = not others and votings == {"weighted"} and run.member(name).is_dir()
             return read([run.member(name)], name, folder) if alone else saved

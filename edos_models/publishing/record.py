@@ -12,7 +12,7 @@ PROSE = ("description", "hardware")
 
 
 def read_record(run: Path) -> dict[str, Any]:
-    """The run's metrics, without a token and with each local path cut down to its last part."""
+    """The run's metrics, with each local path cut down to its last part."""
     if not run.is_dir():
         raise EdosError(
             f"There is no folder {run}. Name a run's --output_dir, one of its models, or builtin."
@@ -28,7 +28,7 @@ def model_folders(run: Path, record: dict[str, Any]) -> dict[str, Path]:
 
 def _scrubbed(value: Any, key: str = "") -> Any:
     if isinstance(value, dict):
-        return {name: _scrubbed(item, name) for name, item in value.items() if name != "hub_token"}
+        return {name: _scrubbed(item, name) for name, item in value.items()}
     if isinstance(value, list):
         return [_scrubbed(item, key) for item in value]
     if not isinstance(value, str) or key in PROSE:

@@ -1,26 +1,21 @@
 """A new member and its tokenizer, from a pretrained backbone or from another member."""
 
-import json
-import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import emoji
 import torch
-from tokenizers import AddedToken, Regex, Tokenizer, normalizers, pre_tokenizers
 from transformers import AutoModel, AutoTokenizer, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 
 from ..data.locations import BUILTIN
 from ..data.runs import weights_digest
 from ..errors import EdosError
-from ..model import light
 from ..model.configuration import EdosConfig, EdosEnsembleConfig
 from ..model.member import EdosMember
-from ..model.paper import TAGS
 from ..model.taxonomy import columns
 from ..model.tokenization import EdosTokenizer
 from .settings import MemberSettings
+from .vocabulary import adapt, embed
 
 
 def locate(backbone: str) -> str:
@@ -117,47 +112,3 @@ def classifier_rows(tasks: Sequence[str]) -> dict[str, slice]:
     """Like `columns`, less task A's constant logit, which has no row."""
     shift = int("a" in tasks)
     return {task: slice(max(0, at.start - shift), at.stop - shift) for task, at in columns(tasks).items()}
-
-
-def adapt(stock: PreTrainedTokenizerBase, normaliser: str) -> tuple[EdosTokenizer, dict[str, list[int]]]:
-    """Add the normaliser and its tokens. Also returns, for each new token, the ids of the words naming it."""
-    spec = json.loads(stock.backend_tokenizer.to_str()) | {"padding": None, "truncation": None}
-    names = {tag: tag.strip("</>") for tag in TAGS} if normaliser == "paper" else {}
-    needs_emoji = normaliser == "light" and spec["model"]["type"] == "WordPiece"
-    if needs_emoji:
-        known = stock.get_vocab()
-        names = {sign: name for sign, name in emoji_names().items() if sign not in known}
-        spec["model"]["vocab"] |= known | {sign: index for index, sign in enumerate(names, len(stock))}
-
-    backend = Tokenizer.from_str(json.dumps(spec))
-    steps = light.steps() if normaliser == "light" else []
-    if spec["model"]["type"] == "Unigram":
-        # Special tokens are ordinary pieces to these vocabularies, so typed ones must be broken up.
-        steps += [normalizers.Replace(token, f"{token[0]} {token[1:]}") for token in stock.all_special_tokens]
-    backend.normalizer = normalizers.Sequence(steps + ([backend.normalizer] if spec["normalizer"] else []))
-    if needs_emoji:
-        apart = pre_tokenizers.Split(Regex(r"[\p{So}\p{Sk}]"), "isolated")
-        backend.pre_tokenizer = pre_tokenizers.Sequence([backend.pre_tokenizer, apart])
-    else:
-        backend.add_tokens([AddedToken(tag, lstrip=True, normalized=False) for tag in names])
-    tokenizer = EdosTokenizer.wrap(backend.to_str(), normaliser, stock.pad_token)
-    return tokenizer, {token: stock.encode(name, add_special_tokens=False) for token, name in names.items()}
-
-
-def emoji_names() -> dict[str, str]:
-    """Single-character emoji that survive normalising. Joined ones fall apart into these."""
-    return {
-        sign: data["en"].strip(":").replace("_", " ")
-        for sign, data in sorted(emoji.EMOJI_DATA.items())
-        if len(sign) == 1 and unicodedata.is_normalized("NFKD", sign)
-    }
-
-
-@torch.no_grad()
-def embed(backbone: torch.nn.Module, names: dict[int, list[int]]) -> None:
-    """Start each new token at the mean of the words that name it."""
-    if names:
-        size = max(max(names) + 1, backbone.config.vocab_size)
-        table = backbone.resize_token_embeddings(size, mean_resizing=False).weight
-        for index, words in names.items():
-            table[index] = table[words].mean(dim=0)

@@ -7,8 +7,9 @@ from typing import Any
 from ..data.labelled import Columns, Post, read_posts, read_texts, without_flags
 from ..data.splits import Splits, load_splits, usable, without
 from ..errors import EdosError
-from .distillation import digest, transfer_texts
+from .distillation import transfer_texts
 from .recipe import Recipe
+from .teacher import digest
 
 
 @dataclass(frozen=True)

@@ -23,10 +23,13 @@ class Transfer:
 
     files: list[str] = field(default_factory=list)
     spliced: int = 0
+    take_turns: bool = False
 
     def __post_init__(self) -> None:
         if not (isinstance(self.files, list) and isinstance(self.spliced, int) and self.spliced >= 0):
             raise ValueError("`files` must be a list, and `spliced` a count")
+        if not isinstance(self.take_turns, bool):
+            raise ValueError("`take_turns` is true or false")
 
 
 @dataclass

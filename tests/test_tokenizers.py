@@ -8,10 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from test_member import new_member
 from tokenizers import normalizers
+from transformers import AutoTokenizer
 
 from edos_models.model import light
 from edos_models.model.limits import MAX_CHARACTERS
 from edos_models.model.tokenization import EdosTokenizer
+from edos_models.training.vocabulary import adapt
 
 normalise = normalizers.Sequence(light.steps()).normalize_str
 
@@ -51,6 +53,12 @@ def tokenizers(request, backbones, tmp_path_factory):
         new_member(backbones[request.param], normaliser=normaliser)[1].save_pretrained(folder)
         saved[normaliser] = EdosTokenizer.from_pretrained(folder)
     return saved
+
+
+def test_tokens_for_runs_of_spaces_do_not_split_posts(backbones):
+    stock = AutoTokenizer.from_pretrained(backbones["modernbert"])
+    stock.add_tokens(["  ", "    "])
+    assert adapt(stock, "light")[0].encode("the  café 😀") == stock.encode("the cafe 😀")
 
 
 def test_typed_special_tokens_stay_text(tokenizers):

@@ -17,6 +17,9 @@ def adapt(stock: PreTrainedTokenizerBase, normaliser: str) -> tuple[EdosTokenize
     """Add the normaliser and its tokens. Also returns, for each new token, the ids of the words naming it."""
     spec = json.loads(stock.backend_tokenizer.to_str()) | {"padding": None, "truncation": None}
     names = {tag: tag.strip("</>") for tag in TAGS} if normaliser == "paper" else {}
+    if normaliser == "light":
+        # ModernBERT's runs of spaces would be normalised to nothing, and then match everywhere.
+        spec["added_tokens"] = [token for token in spec["added_tokens"] if token["content"].strip()]
     needs_emoji = normaliser == "light" and spec["model"]["type"] == "WordPiece"
     if needs_emoji:
         known = stock.get_vocab()

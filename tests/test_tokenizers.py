@@ -57,8 +57,8 @@ def tokenizers(request, backbones, tmp_path_factory):
 
 def test_tokens_for_runs_of_spaces_do_not_split_posts(backbones):
     stock = AutoTokenizer.from_pretrained(backbones["modernbert"])
-    stock.add_tokens(["  ", "    "])
-    assert adapt(stock, "light")[0].encode("the  café 😀") == stock.encode("the cafe 😀")
+    stock.add_tokens(["  ", "    ", "zzz"])
+    assert adapt(stock, "light")[0].encode("the café 😀 zzz") == stock.encode("the cafe 😀 zzz")
 
 
 def test_typed_special_tokens_stay_text(tokenizers):

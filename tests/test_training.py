@@ -1,5 +1,6 @@
 """Whole runs: what they write, and that splitting or killing one does not change it."""
 
+import copy
 import csv
 import json
 import os
@@ -22,7 +23,7 @@ from edos_models.data.splits import load_splits
 from edos_models.errors import EdosError
 from edos_models.model.member import EdosMember
 from edos_models.model.tokenization import EdosTokenizer
-from edos_models.training import fitting
+from edos_models.training import fitting, low_rank
 from edos_models.training.run import train
 from edos_models.training.trainer import EdosTrainer
 
@@ -33,7 +34,7 @@ ROOT = Path(__file__).parent.parent
 def flags(backbones, tmp_path):
     def make(output, more=""):
         fixed = f"--recipe single --data sample --backbone {backbones['bert']} --bf16 false --use_cpu"
-        return f"{fixed} --learning_rate 3e-3 --output_dir {tmp_path / output} {more}".split()
+        return f"{fixed} --rank 0 --learning_rate 3e-3 --output_dir {tmp_path / output} {more}".split()
 
     return make
 
@@ -75,7 +76,7 @@ def test_every_parameter_moves_unless_it_is_frozen(flags, backbones, rank):
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_every_backbone_trains_at_low_rank_in_bf16(flags, backbones, architecture):
-    run = train(flags("run", f"--backbone {backbones[architecture]} --bf16 true --max_steps 2"))
+    run = train(flags("run", f"--backbone {backbones[architecture]} --bf16 true --rank 4 --max_steps 2"))
     before, (after,) = load_file(backbones[architecture] / "model.safetensors"), weights(run).values()
     dense = [
         name
@@ -100,17 +101,34 @@ def test_saved_logits_are_those_of_the_saved_calibrated_model(flags, monkeypatch
         )
 
 
-def test_early_stopping_restores_the_best_epoch(flags, monkeypatch):
+def test_low_rank_training_follows_a_cpu_that_ignores_fp16(flags):
+    asked, plain = (train(flags(on, f"--rank 4 --max_steps 2 --fp16 {on}")) for on in ("true", "false"))
+    torch.testing.assert_close(weights(asked), weights(plain))
+
+
+def test_gradient_checkpointing_changes_nothing_or_is_refused_at_once(exact, flags, backbones, tmp_path):
+    more = ["--rank", "4", "--max_steps", "2"]
+    recomputed = train([*exact("recomputed", 16), *more, "--gradient_checkpointing"])
+    torch.testing.assert_close(weights(recomputed), weights(train(exact("kept", 16) + more)))
+    with pytest.raises(EdosError, match="no gradient checkpointing"):
+        train(flags("refused", f"--backbone {backbones['albert']} --gradient_checkpointing"))
+    assert not (tmp_path / "refused").exists()
+
+
+@pytest.mark.parametrize("rank", [0, 4])
+def test_early_stopping_restores_the_best_epoch(flags, monkeypatch, rank):
     seen, trend = [], iter([0.2, 0.9, 0.3, 0.4])
 
     def score(self, prediction):
-        seen.append(self.model.classifier.weight.detach().clone())
+        backbone = copy.deepcopy(self.model.backbone)
+        low_rank.merge(backbone)
+        seen.append(backbone.encoder.layer[2].output.dense.weight.detach())
         return {"macro_f1": next(trend)}
 
     monkeypatch.setattr(EdosTrainer, "score", score)
-    (saved,) = weights(train(flags("run", "--patience 2 --num_train_epochs 9"))).values()
+    (saved,) = weights(train(flags("run", f"--patience 2 --num_train_epochs 9 --rank {rank}"))).values()
     assert len(seen) == 4
-    assert torch.equal(saved["classifier.weight"], seen[1])
+    assert torch.equal(saved["backbone.encoder.layer.2.output.dense.weight"], seen[1])
 
 
 @pytest.fixture
@@ -134,12 +152,13 @@ def test_gradient_accumulation_equals_the_large_batch(exact):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
-def test_two_processes_equal_one_with_twice_the_batch(exact, tmp_path):
+@pytest.mark.parametrize("rank", ["0", "4"])
+def test_two_processes_equal_one_with_twice_the_batch(exact, tmp_path, rank):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     launch = f"launch --multi_gpu --num_processes 2 --main_process_ip 127.0.0.1 --main_process_port {port}"
-    sampled = ["--sampler", "inverse_frequency", "--patience", "5"]
+    sampled = ["--sampler", "inverse_frequency", "--patience", "5", "--rank", rank]
     done = subprocess.run(
         [sys.executable, "-m", "accelerate.commands.accelerate_cli", *launch.split(), ROOT / "train.py"]
         + exact("two", 32)
@@ -156,11 +175,12 @@ def test_two_processes_equal_one_with_twice_the_batch(exact, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGKILL")
-def test_a_killed_run_resumes_to_the_same_weights(flags, tmp_path):
+@pytest.mark.parametrize("rank", [0, 4])
+def test_a_killed_run_resumes_to_the_same_weights(flags, tmp_path, rank):
     (tmp_path / "two.yaml").write_text(
-        "members: [{seed: 1, max_steps: 2}, {seed: 2, max_steps: 40, negatives: 0.6, rank: 4}]"
+        "members: [{seed: 1, max_steps: 2}, {seed: 2, max_steps: 40, negatives: 0.6}]"
     )
-    more = f"--recipe {tmp_path}/two.yaml --save_steps 4"
+    more = f"--recipe {tmp_path}/two.yaml --save_steps 4 --rank {rank}"
     threads = {"OMP_NUM_THREADS": str(torch.get_num_threads())}
     process = subprocess.Popen(
         [sys.executable, ROOT / "train.py", *flags("killed", more)], env=os.environ | threads

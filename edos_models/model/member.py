@@ -32,7 +32,9 @@ class EdosMember(PreTrainedModel):
             raise ValueError(f"This model was trained for {config.tasks}, not for task {config.task!r}.")
         config.answer(config.task)  # `from_pretrained(task=...)` sets the task alone
         inner = AutoConfig.for_model(**config.backbone)
-        self.backbone = AutoModel.from_config(inner, trust_remote_code=False)
+        # On short packed rows, plain attention is quicker than the fused kernel.
+        attention = "eager" if inner.model_type == "modernbert" else None
+        self.backbone = AutoModel.from_config(inner, trust_remote_code=False, attn_implementation=attention)
         for parameter in self.backbone.parameters():  # XLNet makes fp32 weights whatever dtype is asked for
             parameter.data = parameter.data.to(torch.get_default_dtype())
         if hasattr(self.backbone, "pooler"):

@@ -39,9 +39,7 @@ class LowRank(nn.Module):
 
 
 def attach(backbone: nn.Module, rank: int, dtype: torch.dtype) -> None:
-    """Biases and norms go on learning. `dtype` is the one that the backbone computes in."""
-    for parameter in backbone.parameters():
-        parameter.requires_grad = parameter.ndim == 1
+    """Whatever is not a linear layer learns as before. `dtype` is what the backbone computes in."""
     for name, module in list(backbone.named_modules()):
         if isinstance(module, nn.Linear):
             backbone.set_submodule(name, LowRank(module, rank, dtype))

@@ -22,18 +22,22 @@ HARMLESS = ("logging_", "log_", "dataloader_", "save_steps", "save_total_limit",
 
 def check(run: RunFolder, recipe: Recipe, inputs: Inputs) -> PartialState:
     """Find now what would stop a later member. Returns the processes' shared state."""
-    backbones = set()
+    backbones, recomputed = set(), set()
     for name, stated in recipe.members.items():
         settings = MemberSettings.of(stated, str(run.checkpoints(name)))
         check_labels(settings, inputs.splits)
         backbones.add(settings.backbone)
+        if settings.gradient_checkpointing:
+            recomputed.add(settings.backbone)
     for source in filter(None, [recipe.teacher, *backbones]):
         if Path(source).exists() and Path(source).resolve().is_relative_to(run.path.resolve()):
             raise EdosError(f"The run would write over {source}, which it needs. Name a new --output_dir.")
     if recipe.teacher:
         check_teacher(RunFolder(Path(recipe.teacher)))
     for backbone in sorted(backbones):
-        load_backbone(backbone)
+        model, _ = load_backbone(backbone)
+        if backbone in recomputed and not getattr(model, "backbone", model).supports_gradient_checkpointing:
+            raise EdosError(f"{backbone} has no gradient checkpointing. Save memory with --rank 16 instead.")
     return settings.distributed_state
 
 

@@ -25,6 +25,8 @@ MANAGED = {
     "dataloader_drop_last": "Batches are always full",
     "train_sampling_strategy": "Use `sampler`",
     "label_smoothing_factor": "Choose among the losses with `loss`",
+    "bf16_full_eval": "It would round the saved weights; `bf16` covers scoring too",
+    "fp16_full_eval": "It would round the saved weights; `fp16` covers scoring too",
     "remove_unused_columns": "The run sets it",
     "label_names": "The run sets it",
 }

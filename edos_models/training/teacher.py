@@ -40,9 +40,10 @@ def teacher_labels(
     means = []
     for task, ensemble in sorted(teacher.metrics()["ensembles"].items()):
         voters = ensemble["members"]
-        shares = np.ones((len(texts), 1)) * (ensemble["weights"] or [1 / len(voters)] * len(voters))
-        if take_turns:
-            shares = np.eye(len(voters))[keys % len(voters)]
+        weights = ensemble["weights"] or [1 / len(voters)] * len(voters)
+        shares = np.tile(weights, (len(texts), 1))
+        if take_turns:  # a voter's weight is then its share of the texts
+            shares = np.eye(len(voters))[np.searchsorted(np.cumsum(weights)[:-1], keys / 2**64)]
         mean = np.zeros((len(texts), len(LABELS[task])), dtype=np.float32)
         for name, share in zip(voters, shares.T, strict=True):
             if len(rows := np.flatnonzero(share)):
@@ -57,7 +58,7 @@ def member_labels(run: RunFolder, name: str, texts: dict[int, str], settings: Me
     """Logits [texts, classes of the member's tasks], for texts by their keys."""
     folder = run.path / "transfer" / name
     known: dict[int, np.ndarray] = {}
-    for path in sorted(folder.glob("[!.]*.npz")):
+    for path in sorted(folder.glob("*.npz")):
         with np.load(path) as saved:
             known.update(zip(saved["keys"].tolist(), saved["logits"], strict=True))
     if missing := [key for key in texts if key not in known]:

@@ -38,7 +38,7 @@ class EdosTrainer(Trainer):
     ) -> None:
         if args.ddp_find_unused_parameters is None:  # XLNet, for one, has weights that only pretraining uses
             args.ddp_find_unused_parameters = not model.packs
-        if args.gradient_checkpointing or getattr(args, "activation_checkpointing", False):
+        if args.gradient_checkpointing:
             model.packs = False  # only the stock forward pass recomputes activations
         super().__init__(
             model,
@@ -58,10 +58,16 @@ class EdosTrainer(Trainer):
                 weights = [balanced_weights(self.targets[:, at]) for at in self.columns.values()]
                 self.class_weights = torch.from_numpy(np.concatenate(weights)).to(args.device)
             if args.rank:
-                half = {"bf16": torch.bfloat16, "fp16": torch.float16}.get(self.accelerator.mixed_precision)
-                low_rank.attach(model.backbone, args.rank, half if half and model.autocasts else model.dtype)
+                self.lower_rank()
             for name, parameter in model.named_parameters():
-                parameter.requires_grad &= not self.is_frozen(name)
+                parameter.requires_grad = not self.is_frozen(name)
+
+    def lower_rank(self) -> None:
+        if self.is_fsdp_enabled or self.is_deepspeed_enabled:
+            raise EdosError("FSDP and DeepSpeed need whole matrices. Add --rank 0 and --overwrite.")
+        half = torch.bfloat16 if self.accelerator.mixed_precision == "bf16" else torch.float16
+        halved = self.accelerator.native_amp and self.model.autocasts
+        low_rank.attach(self.model.backbone, self.args.rank, half if halved else self.model.dtype)
 
     def compute_loss(
         self, model: torch.nn.Module, inputs: dict[str, Tensor], return_outputs: bool = False, **_: Any
@@ -122,8 +128,8 @@ class EdosTrainer(Trainer):
         for name, parameter in self.model.named_parameters():
             rate = args.learning_rate * args.layer_decay ** max(0, top - self.height(name))
             rate *= low_rank.boost(name)
-            if not name.startswith("backbone."):
-                rate = args.head_learning_rate or rate
+            if not name.startswith("backbone.") and args.head_learning_rate is not None:
+                rate = args.head_learning_rate
             if parameter.requires_grad:
                 groups[rate, args.weight_decay * (name in decayed)].append(parameter)
         optimizer, options = self.get_optimizer_cls_and_kwargs(args, self.model)

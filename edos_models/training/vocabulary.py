@@ -2,6 +2,8 @@
 
 import json
 import unicodedata
+from collections.abc import Iterator
+from typing import Any
 
 import emoji
 import torch
@@ -18,8 +20,7 @@ def adapt(stock: PreTrainedTokenizerBase, normaliser: str) -> tuple[EdosTokenize
     spec = json.loads(stock.backend_tokenizer.to_str()) | {"padding": None, "truncation": None}
     names = {tag: tag.strip("</>") for tag in TAGS} if normaliser == "paper" else {}
     if normaliser == "light":
-        # ModernBERT's runs of spaces would be normalised to nothing, and then match everywhere.
-        spec["added_tokens"] = [token for token in spec["added_tokens"] if token["content"].strip()]
+        spec["added_tokens"] = list(without_blanks(spec["added_tokens"], len(spec["model"]["vocab"])))
     needs_emoji = normaliser == "light" and spec["model"]["type"] == "WordPiece"
     if needs_emoji:
         known = stock.get_vocab()
@@ -39,6 +40,15 @@ def adapt(stock: PreTrainedTokenizerBase, normaliser: str) -> tuple[EdosTokenize
         backend.add_tokens([AddedToken(tag, lstrip=True, normalized=False) for tag in names])
     tokenizer = EdosTokenizer.wrap(backend.to_str(), normaliser, stock.pad_token)
     return tokenizer, {token: stock.encode(name, add_special_tokens=False) for token, name in names.items()}
+
+
+def without_blanks(added: list[dict[str, Any]], vocabulary: int) -> Iterator[dict[str, Any]]:
+    """A token for a run of spaces, as ModernBERT has, would be normalised to nothing and match everywhere."""
+    for token in added:
+        if token["content"].strip():
+            yield token
+        elif token["id"] >= vocabulary:  # dropping it would renumber the tokens after it
+            yield token | {"normalized": False}
 
 
 def emoji_names() -> dict[str, str]:

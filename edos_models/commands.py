@@ -19,7 +19,9 @@ def predict(options: Namespace) -> None:
 
     if bool(options.posts) == bool(options.input):
         raise EdosError('Give either posts or a file: edos predict "a post", or edos predict --input FILE.')
-    output = None if options.output == "-" else options.output
+    if len(options.posts) == 1 and files.names_a_file(options.posts[0]):
+        raise EdosError(f"That is a file. To score its posts, give --input {options.posts[0]}.")
+    output = None if options.output in ("-", "/dev/stdout") else options.output
     format = files.format_of(output, options.format)
     on_screen = output is None and sys.stdout.isatty()
 

@@ -139,6 +139,15 @@ def test_cards_never_replace_the_runs_own_files(run):
         write_cards(run, run)
 
 
+def test_cards_replace_only_earlier_cards(run, tmp_path):
+    for _ in range(2):
+        write_cards(run, tmp_path / "cards")
+    (tmp_path / "test_task_a.csv").write_text("mine")
+    with pytest.raises(EdosError, match="another folder"):
+        write_cards(run, tmp_path)
+    assert (tmp_path / "test_task_a.csv").read_text() == "mine"
+
+
 def test_cards_are_for_a_whole_run(member, tmp_path):
     for source in ("builtin", member):
         with pytest.raises(EdosError, match="is one model"):

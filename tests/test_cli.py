@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -125,6 +126,16 @@ def test_parquet_keeps_its_types(edos, keyword):
     assert scored["sexist"].to_pylist() == [False, None]
 
 
+def test_a_pandas_table_comes_back_as_it_was(edos, keyword):
+    ids = pd.array([2**62 + 1, None], "Int64")
+    table = pd.DataFrame({"id": ids, "score": [0.5, float("nan")], "text": ["NaN", "b"]}, index=["x", "y"])
+    table.to_parquet("in.parquet")
+    edos("predict", "--input", "in.parquet", "--output", "out.parquet")
+    pd.testing.assert_frame_equal(pd.read_parquet("out.parquet")[table.columns], table)
+    rows = map(json.loads, edos("predict", "--input", "in.parquet", "--format", "jsonl").splitlines())
+    assert [(row["score"], row["text"]) for row in rows] == [(0.5, "NaN"), (None, "b")]
+
+
 def test_json_keys_that_come_late_are_kept(edos, keyword):
     rows = [{"id": 2**62, "body": "a", "edited": False}] * 1100 + [{"body": "b", "edited": 5, "vector": [1]}]
     dump = "".join(f"{json.dumps(row)}\n" for row in rows)
@@ -160,6 +171,8 @@ def test_piped_input_comes_out_in_its_own_format(edos, keyword):
         ("predict --input in.csv --output out.csv --format jsonl", "named as csv"),
         ("predict --input in.csv --output out.csv", "interrupted"),
         ("predict --input in.csv --output out.xlsx.gz", "compressed already"),
+        ("predict hi --output folder/", "a folder's name"),
+        ("predict in.csv", "--input in.csv"),
         ("push run", "--org"),
     ],
 )

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import random
 import subprocess
 import sys
@@ -156,6 +157,17 @@ def test_a_submission_needs_an_id_for_each_post(scripted, tmp_path, column, ids,
     with pytest.raises(EdosError, match=message):
         evaluate(data=data, submission=tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_no_row_goes_unscored_unsaid(scripted, tmp_path):
+    rows = [("text", "label", "split"), ("0.9 1", "1", "test"), ("0.2 1", "", "test")]
+    result = evaluate(data=table(tmp_path / "marked.csv", *rows))
+    assert "2 posts, of which 1 unlabelled" in summarise(result)
+    assert result["threshold"]["found"] is None  # no post is known to be harmless
+    with pytest.raises(EdosError, match="unknown split 'tset'"):
+        evaluate(data=table(tmp_path / "typo.csv", *rows, ("0.1 0", "0", "tset")))
+    with pytest.raises(EdosError, match="needs a file"):
+        evaluate(data=os.devnull)
 
 
 def test_a_submission_never_replaces_the_data(scripted, tmp_path):

@@ -8,12 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from test_engines import POSTS, reference, save_member
+from tokenizers import Tokenizer, normalizers
 from transformers import AutoTokenizer, pipeline
 
 from edos_models import EdosError
 from edos_models.inference import export as exporting
 from edos_models.inference.export import export
 from edos_models.inference.runtime import open_session
+from edos_models.inference.sources import find
 from edos_models.model.taxonomy import LABELS
 
 
@@ -76,6 +78,16 @@ def test_text_that_fits_the_backbone_is_not_cut(tokenizer):
 )
 def test_no_text_outgrows_the_backbone(tokenizer, pieces):
     assert len(tokenizer("".join(pieces) * 600)["input_ids"]) <= 512
+
+
+@pytest.mark.parametrize("unit", [". ", "!", "😀 ", "you ", "女"])
+def test_spam_does_not_overwhelm_a_full_vocabularys_tokenizer(unit):
+    (saved,) = find("builtin").members.values()
+    backend = Tokenizer.from_str(saved.tokenizer["backend"])
+    assert (
+        normalizers.Replace(exporting.excess(backend, 510), "").normalize_str(unit * 600)
+        == (unit * 510).strip()
+    )
 
 
 def test_nothing_is_overwritten(member, tmp_path):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, islice, tee
 from typing import Any
 
 from ..errors import EdosError
@@ -29,9 +29,16 @@ class Dialect:
     def is_table(self) -> bool:
         """Whether text of no declared format has columns, and is not simply a post on each line."""
         header, *body = self.rows or [[]]
+        if self.place and self.options.get("skipinitialspace"):  # prose, such as "Nice, post"
+            return False
         regular = len(header) > 1 and 2 * sum(len(row) == len(header) for row in body) > len(body)
         only_names = not self.place and all(re.fullmatch(r"\w*", name) for name in header)
         return (regular or only_names) if self.named else (regular and only_names)
+
+    def settle_quoting(self, lines: Iterable[str]) -> None:
+        """A TSV's first stray quote can come on any of its lines."""
+        if self.options["delimiter"] == "\t" and _has_stray_quotes(lines, whole=True):
+            self.options["quoting"] = csv.QUOTE_NONE
 
     def rank(self) -> tuple[bool, int, int]:
         header = self.rows[0] if self.rows else []
@@ -47,7 +54,7 @@ def sniff(lines: Sequence[str], column: str | None) -> Dialect:
 
 def _dialect(lines: Sequence[str], separator: str, column: str | None) -> Dialect:
     options: dict[str, Any] = {"delimiter": separator}
-    if separator == "\t" and _has_stray_quotes(lines):
+    if separator == "\t" and _has_stray_quotes(lines, whole=len(lines) < PREVIEW):
         options["quoting"] = csv.QUOTE_NONE
     rows: list[list[str]] = []
     with suppress(csv.Error):  # Reported with its row if this dialect is chosen.
@@ -59,12 +66,19 @@ def _dialect(lines: Sequence[str], separator: str, column: str | None) -> Dialec
     return Dialect(options, rows, named, place)
 
 
-def _has_stray_quotes(lines: Sequence[str]) -> bool:
+def _has_stray_quotes(lines: Iterable[str], whole: bool) -> bool:
     """Spreadsheets quote the cells of a TSV, but scripts do not: their posts may open with any quote."""
+    lines, again = tee(lines)
+    reader, done = csv.reader(lines, delimiter="\t", strict=True), 0
     try:
-        list(csv.reader(lines, delimiter="\t", strict=True))
+        for cells in reader:
+            spanned, done = list(islice(again, reader.line_num - done)), reader.line_num
+            # Two stray quotes can pair up, around lines that are each a whole row.
+            rows = (line.count("\t") == len(cells) - 1 and line[0].isalnum() for line in spanned[1:])
+            if len(spanned) > 1 and len(cells) > 1 and all(rows):
+                return True
     except csv.Error as error:
-        return "unexpected end" not in str(error) or len(lines) < PREVIEW
+        return whole or "unexpected end" not in str(error)
     return False
 
 
@@ -79,7 +93,9 @@ def records(lines: Iterable[str], dialect: Dialect, name: str) -> Iterator[list[
             problem = "a quote is unclosed or misplaced. "
             problem += 'Quote the whole cell, and write each quote in it as "".'
             if dialect.options["delimiter"] == "\t":
-                problem += f" A TSV counts as quoted unless its first {PREVIEW} lines have a stray quote."
+                problem += (
+                    f" A piped TSV counts as quoted unless its first {PREVIEW} lines have a stray quote."
+                )
             raise EdosError(f"{name}, row {number}: {problem}") from None
 
 

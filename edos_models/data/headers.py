@@ -36,11 +36,13 @@ def find_header(rows: Sequence[Sequence[Any]], column: str | None) -> tuple[int,
     """
     names = {plain(name) for name in text_names(column)}
     widths = [row_width(row) for row in rows]
+    naming = [any(cell is not None and plain(cell) in names for cell in row) for row in rows]
     named = []
     for place, row in enumerate(rows):
         above = max(widths[:place], default=0)
-        is_top = above < widths[place] or not widths[place - 1] or (above == 1 and place <= _TITLE_ROWS)
-        if is_top and any(cell is not None and plain(cell) in names for cell in row):
+        # Posts can follow a blank row too. Beside them stand numbers, and their words recur.
+        apart = not widths[place - 1] and sum(naming) == 1 and not any(plain(cell).isdigit() for cell in row)
+        if naming[place] and (above < widths[place] or apart or (above == 1 and place <= _TITLE_ROWS)):
             named.append(place)
     if named:
         return next((place for place in named if widths[place] > 1), named[0]), True

@@ -22,6 +22,7 @@ _HINTS = {
     "b": "Write a category such as '2' or '2. derogation', or 'none'.",
     "c": "Write a vector such as '2.1' or '2.1 descriptive attacks', or 'none'.",
 }
+_UNRELATED = " If the column is about something else, rename it."
 
 
 @dataclass(frozen=True)
@@ -131,7 +132,8 @@ def read_label(
         elif value:
             problem = f"unknown label {str(row.cells[column])[:80]!r} in {column!r}."
             if task in ("b", "c"):
-                raise table.error(row, f"{problem} {_HINTS[task]}")
+                unrelated = "" if column in _finer_columns(table) else _UNRELATED
+                raise table.error(row, f"{problem} {_HINTS[task]}{unrelated}")
             cause = str(table.error(row, problem))
             raise FlagError(f"{cause} {_HINTS['a']}", cause)
     # `none` beside `sexist` leaves the category unknown. Alone, it says that the post is not sexist.
@@ -163,24 +165,27 @@ def _label_columns(table: Table, rows: Sequence[Row], columns: Columns) -> dict[
     """The column for task A and any that come with it, each with its task if its name tells."""
     if columns.label:
         column = table.column(columns.label, "--label-column")
+        if f"{column} (2)" in table.columns:
+            raise EdosError(
+                f"{table.name} has two columns called {column!r}. Rename the one with your labels."
+            )
         named = (task for task, name in _NAMES.items() if column in table.find(name, f"label_{name}"))
         return {column: next(named, None)}
     if found := table.find("label_sexist"):
         return dict.fromkeys(found, "a")
     finer = _finer_columns(table)
     candidates = table.find("label", "labels", "label_gold", "gold_label", "gold")
-    # Without `sexist`, `category` may be anything.
-    if not _is_predicted(table, "sexist"):
-        if not candidates:
-            tasks = [task for task in (("a",) if finer else TASKS) if not _is_predicted(table, _NAMES[task])]
-            return {column: task for task in tasks for column in table.find(_NAMES[task])}
-        candidates += table.find("sexist")
+    own = [] if _is_predicted(table, "sexist") else table.find("sexist")
     if not candidates:
-        telling = {spelling(columns.positive)} if columns.positive else VERDICTS.keys()
-        others = [column for column in table.columns if column not in (table.text_column, *finer)]
+        telling = {spelling(columns.positive)} if columns.positive and not own else VERDICTS.keys()
+        others = [column for column in table.columns if column not in (table.text_column, *finer, *own)]
         candidates = [
             column for column in others if any(spelling(row.cells.get(column)) in telling for row in rows)
         ]
+    if len(own) == 1 and not candidates:  # Without `sexist`, `category` may be anything.
+        tasks = [task for task in (("a",) if finer else TASKS) if not _is_predicted(table, _NAMES[task])]
+        return {column: task for task in tasks for column in table.find(_NAMES[task])}
+    candidates += own
     if len(candidates) > 1:
         raise table.ask(f"has {len(candidates)} columns that could hold the labels", "--label-column")
     return dict.fromkeys(candidates)

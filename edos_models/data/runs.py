@@ -31,9 +31,8 @@ class RunFolder:
 
     def metrics(self) -> dict[str, Any]:
         if not self.finished:
-            raise EdosError(
-                f"{self.path} is not a finished run: it has no metrics.json. Finish its training."
-            )
+            remedy = "Finish its training" if (self.path / "recipe.json").exists() else "Name a run's folder"
+            raise EdosError(f"{self.path} is not a finished run: it has no metrics.json. {remedy}.")
         saved = self.read("metrics.json")
         if not all(isinstance(saved.get(key), dict) for key in ("recipe", "data", "members", "ensembles")):
             raise EdosError(f"`edos train` did not write {self.path / 'metrics.json'}. Name a run's folder.")

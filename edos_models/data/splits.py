@@ -38,11 +38,8 @@ class Splits:
 def load_splits(data: str | None, columns: Columns = UNNAMED, seed: int = SEED) -> Splits:
     """The labelled posts to train on. Without a dev split, a stratified share of train becomes one."""
     source = _source(data)
-    if not (source.is_file() or source.is_dir()):  # A run knows its data by a checksum, from a second read.
-        raise EdosError(f"{source} is a pipe or a device, and training needs a file. Save the data as one.")
     posts = _read(source, columns)
-    if unknown := {split for split, _ in posts} - set(SPLITS):
-        raise EdosError(f"{source} has the unknown split {min(unknown)!r}. Use train, dev and test.")
+    _check_split_names(source, posts)
     train, dev, test = parts = [usable(_part(posts, split)) for split in SPLITS]
     if left_out := len(posts) - sum(map(len, parts)):
         if left_out == len(posts):
@@ -68,6 +65,8 @@ def load_scored(data: str | None, split: str | None, columns: Columns = UNNAMED)
     name = split_name(split or "test")
     chosen = _part(posts, name)
     present = sorted({name for name, _ in posts})
+    if chosen and name in SPLITS:  # A mistyped name would lose its row.
+        _check_split_names(source, posts)
     if not chosen and split is None:
         if len(present) > 1:
             raise EdosError(f"{source} has no test split. Name one with --split: {', '.join(present)}.")
@@ -97,6 +96,8 @@ def _source(data: str | None) -> Path:
     source = locate(data) if data else official.locate()
     if not source.exists():
         raise EdosError(f"There is no file {source}. Check the path, or try --data sample.")
+    if not (source.is_file() or source.is_dir()):  # It is read again, for its checksum and its other columns.
+        raise EdosError(f"{source} is a pipe or a device, and --data needs a file. Save the data as one.")
     return source
 
 
@@ -113,6 +114,11 @@ def _read(source: Path, columns: Columns) -> list[tuple[str, Post]]:
     if not posts:
         raise EdosError(f"{source} has no posts. Add a row for each.")
     return posts
+
+
+def _check_split_names(source: Path, posts: list[tuple[str, Post]]) -> None:
+    if unknown := {split for split, _ in posts} - set(SPLITS):
+        raise EdosError(f"{source} has the unknown split {min(unknown)!r}. Use train, dev and test.")
 
 
 def _sha256(source: Path) -> str:

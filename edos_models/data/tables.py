@@ -121,6 +121,10 @@ def _open(
     start, suffix = stream.peek()[:5], sources.suffix_of(source)
     if start.startswith(b"\xd0\xcf\x11\xe0"):
         raise EdosError(f"{name} is an old or password-protected Excel file. Save it as xlsx or CSV.")
+    if suffix in (".zip", ".bz2", ".xz", ".zst", ".7z", ".feather"):
+        raise EdosError(
+            f"{suffix} files are not read. Unpack {name}, or save it as CSV, which may be gzipped."
+        )
     if start.startswith((b"PAR1\x15", b"PK\x03\x04")):
         if not sources.can_reread(source):
             stream = stack.enter_context(sources.spooled(stream))
@@ -141,6 +145,9 @@ def _open(
     dialect = delimited.sniff(head, column)
     is_table = dialect.is_table() and (suffix != ".txt" or len(dialect.rows[0]) > 1)
     if declared or column or is_table:
+        if sources.can_reread(source):
+            with sources.open_bytes(source) as again, closing(sources.lines(again, name)) as whole:
+                dialect.settle_quoting(whole)
         return _grid(delimited.records(chain(head, lines), dialect, name), name, "csv", column, notes)
     return table_of((line.rstrip("\r\n") for line in chain(head, lines)), name)
 
@@ -149,11 +156,14 @@ def _text_column(table: Table, column: str | None) -> str:
     if column:
         return table.column(column, "--column")
     found = table.find(*text_names(None))
+    if table.find("selftext"):  # Many of Reddit's submissions say it all in their title.
+        found += table.find("title")
     if len(found) > 1:
         raise table.ask(f"has {len(found)} columns that could hold the posts", "--column")
     # A lone column is the text, unless its name is a sentence: then the first post was taken for a header.
     if not found and not (len(table.columns) == 1 and re.fullmatch(r"\s*\w+\s*", table.columns[0])):
-        raise table.ask("has no header that says which column holds the posts", "--column")
+        problem = "has no header that says which column holds the posts (if it has none at all, add one)"
+        raise table.ask(problem, "--column")
     return (found or table.columns)[0]
 
 

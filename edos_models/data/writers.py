@@ -108,10 +108,13 @@ def write_parquet(stream: Any, layout: Layout, rows: Rows) -> None:
     )
     arrow = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), list: pa.list_(evidence)}
     kept = {column.name: column for column in layout.schema or ()}
-    schema = pa.schema(
+    fields = [
         kept.get(name) or pa.field(name, arrow.get(layout.types.get(name, str), pa.string()))
         for name in layout.columns
-    )
+    ]
+    # pandas keeps its index and its nullable integers in the metadata.
+    theirs = (layout.schema.metadata or {}) if layout.schema else {}
+    schema = pa.schema(fields, {key: value for key, value in theirs.items() if key == b"pandas"})
     as_text = [column.type == pa.string() for column in schema]
 
     def cell(value: Any, is_text: bool) -> Any:
@@ -142,11 +145,14 @@ def _grid(layout: Layout, rows: Rows) -> Iterator[list[Any]]:
 
 
 def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    if "NaN" in text or "Infinity" in text:  # JSON has neither
+        return json.dumps(json.loads(text, parse_constant=lambda _: None), ensure_ascii=False)
+    return text
 
 
 def _text(value: Any) -> str:
-    if value is None:
+    if value is None or value != value:
         return ""
     return _json(value) if isinstance(value, bool | dict | list) else str(value)
 

@@ -11,7 +11,6 @@ from ..data import competition, official
 from ..data.headers import ID_NAMES
 from ..data.labelled import UNNAMED, Columns, Post, locate
 from ..data.output import refuse_overwriting
-from ..data.sources import can_reread
 from ..data.splits import load_scored, split_name
 from ..data.tables import open_table
 from ..errors import EdosError
@@ -56,8 +55,8 @@ def evaluate(
     classifier = Classifier.from_pretrained(model, device=device)
     if (report or not submission) and not any(labelled(posts, task) for task in classifier.tasks):
         raise EdosError(
-            f"{source} has no labels for the model's task {' or '.join(classifier.tasks).upper()}. "
-            "Name their column with --label-column, or ask for a --submission alone."
+            f"{source} has no labels for the model's task {' or '.join(map(str.upper, classifier.tasks))}. "
+            "Give --label-column and --positive-label, name another --split, or ask for a --submission alone."
         )
     for directory in filter(None, (report, submission)):
         Path(directory).mkdir(parents=True, exist_ok=True)
@@ -71,13 +70,16 @@ def evaluate(
         "official": is_official,
         "posts": len(posts),
         "blank": sum(not post.text.strip() for post in posts),
+        "unlabelled": sum(bool(post.text.strip()) and post.a is None for post in posts),
         "tasks": {task: own.score() for task, own in answers.items()},
         "files": _submit(submission, split, posts, probabilities) if submission else [],
     }
     if "a" in answers:
         for task in answers.keys() - {"a"}:
             result["tasks"][task]["end_to_end"] = end_to_end(posts, probabilities, task)
-        found = threshold_for(precision, answers["a"].gold == 1, answers["a"].probabilities[:, 1])
+        sexist, scores = answers["a"].gold == 1, answers["a"].probabilities[:, 1]
+        # Among sexist posts alone, any threshold would look perfect.
+        found = None if sexist.all() else threshold_for(precision, sexist, scores)
         result["threshold"] = {"wanted_precision": precision, "found": found}
         if hatecheck:
             result["hatecheck"] = hatecheck.score(posts, decide(probabilities)["a"].tolist())
@@ -93,9 +95,9 @@ def evaluate(
 
 def _inspect(source: Path, columns: Columns, needs_ids: bool) -> HateCheck | None:
     """Check for the ids that a submission needs, and recognise HateCheck's file."""
-    if competition.files(source) or not can_reread(source):
+    if competition.files(source):
         return None
-    with open_table(source, columns.text) as table:
+    with open_table(source, columns.text, quiet=True) as table:
         if needs_ids and not table.find(*ID_NAMES):
             raise EdosError(f"{source} has no ids, which a submission needs. Add a column rewire_id.")
         return HateCheck.of(table)

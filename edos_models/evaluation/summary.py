@@ -8,8 +8,9 @@ from .competition import TASK_NAMES
 
 
 def summarise(result: dict[str, Any]) -> str:
-    blank = f", of which {result['blank']:,} blank and not scored" if result["blank"] else ""
-    blocks = [f"{result['model']} on {result['data']}: {result['posts']:,} posts{blank}"]
+    skipped = " and ".join(f"{result[kind]:,} {kind}" for kind in ("blank", "unlabelled") if result[kind])
+    aside = skipped and f", of which {skipped} and not scored"
+    blocks = [f"{result['model']} on {result['data']}: {result['posts']:,} posts{aside}"]
     tasks = result["tasks"]
     for task, score in tasks.items():
         rows = [
@@ -46,7 +47,7 @@ def summarise(result: dict[str, Any]) -> str:
 def threshold_note(search: dict[str, Any]) -> str:
     goal = f"a precision of {100 * search['wanted_precision']:g}%"
     if not (found := search["found"]):
-        return f"No threshold gives {goal} on these posts."
+        return f"These posts show no threshold that gives {goal}."
     return (
         f"For {goal}, predict with --threshold {found['threshold']:.4f}: "
         f"on these posts, precision is {found['precision']:.1%} and recall {found['recall']:.1%}."

@@ -34,6 +34,8 @@ class Classifier:
     """Safe to share between threads. It pickles as its model's name, which the receiver loads again."""
 
     def __init__(self, saved: SavedModel, device: str | None = None) -> None:
+        if not isinstance(saved, SavedModel):
+            raise EdosError("Load a model with Classifier.from_pretrained(model).")
         self.tasks = tuple(saved.votes)
         self._saved, self._device = saved, device
         self._engines = {name: start_engine(member, device) for name, member in saved.members.items()}

@@ -1,6 +1,8 @@
 """A member as a stock architecture and as ONNX, for use without this package."""
 
 import warnings
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -48,7 +50,7 @@ PROBES = [
 def export(model: str | Path | None, output: str | Path, task: str | None = None) -> None:
     """`task` defaults to the model's first. The folder appears whole, once its answers have been checked."""
     output = Path(output).expanduser().resolve()
-    if output.exists() and (not output.is_dir() or any(output.iterdir())):
+    if output.exists() and (not output.is_dir() or any(output.iterdir()) or output == Path.cwd()):
         raise EdosError(f"{output} already exists, and an export overwrites nothing. Name a new folder.")
     saved = exportable(model)
     task = task or saved.config["tasks"][0]
@@ -124,10 +126,19 @@ def excess(backend: Tokenizer, room: int) -> Regex:
 
     A word of the vocabulary is one token, and any other character is at most one.
     """
-    words = "|".join(sorted(word for word in backend.get_vocab() if word.isascii() and word.isalpha()))
+    words = trie(sorted(word for word in backend.get_vocab() if word.isascii() and word.isalpha()))
     inside = r"[^ !-/:-@\[-`{-~]"
-    token = rf"(?> *(?:(?<!{inside})(?:{words})(?!{inside})|[^ ]))"
+    token = rf"(?> *(?:(?<!{inside}){words}(?!{inside})|[^ ]))"
     return Regex(rf"\A(?=.{{{room}}}){token}{{{room}}}\K.+")
+
+
+def trie(words: list[str]) -> str:
+    """A pattern for these sorted words. Tried one by one, they would exhaust the regex engine's retries."""
+    branches = [
+        first + trie([word[1:] for word in group])
+        for first, group in groupby(filter(None, words), key=itemgetter(0))
+    ]
+    return f"(?:{'|'.join(branches)}){'?' * ('' in words)}" if branches else ""
 
 
 def write_onnx(stock: PreTrainedModel, path: Path) -> None:

@@ -1,5 +1,6 @@
 """Scoring a table of any length in constant memory. Rows keep their order and gain columns."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -85,6 +86,8 @@ def write(stream: Any, format: str, table: Table, results: Iterable[Scored], exp
 def format_of(output: str | Path | None, format: str | None) -> str | None:
     """The format that the output's name or the user asks for, if either does."""
     suffix = suffix_of(output or "").removeprefix(".").replace("ndjson", "jsonl")
+    if str(output).endswith(("/", os.sep)):
+        raise EdosError(f"{output} is a folder's name. Give --output a file's, such as scored.csv.")
     if str(output).lower().endswith(".xlsx.gz"):
         raise EdosError("An xlsx file is compressed already. Leave .gz out of its name.")
     if suffix in WRITERS and format not in (None, suffix):
@@ -95,6 +98,11 @@ def format_of(output: str | Path | None, format: str | None) -> str | None:
             f"The format of {output} is unknown. End its name with one of {endings}, or add --format."
         )
     return suffix if suffix in WRITERS else format
+
+
+def names_a_file(post: str) -> bool:
+    """Whether a supposed post is the name of a file of posts."""
+    return suffix_of(post).removeprefix(".") in (*WRITERS, "txt") and os.path.isfile(post)  # noqa: PTH113 (never raises)
 
 
 def _chunks(table: Table) -> Iterator[tuple[list[Row], list[str]]]:

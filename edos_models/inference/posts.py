@@ -16,6 +16,8 @@ def checked(texts: Any) -> list[str]:
     """A str is one post, and a missing value is a blank one. Every character keeps its offset."""
     if isinstance(texts, str):
         texts = [texts]
+    if hasattr(texts, "to_pylist"):  # pyarrow's own scalars are not str
+        texts = texts.to_pylist()
     # Iterating over a table or a dict would score its column names.
     if not isinstance(texts, Iterable) or isinstance(texts, Mapping) or getattr(texts, "ndim", 1) != 1:
         raise EdosError(f"Expected a list of posts, not {type(texts).__name__}. Pass the column of text.")

@@ -36,10 +36,9 @@ def write_cards(run: str | Path, directory: str | Path, org: str = "ORG") -> Non
         raise EdosError(f"--cards takes a whole run, and {run} is one model. Name a run's --output_dir.")
     run, directory = Path(run), Path(directory)
     record = read_record(run)
-    if (directory / "recipe.json").exists():
-        raise EdosError(
-            f"{directory} holds a run, whose metrics.json the cards would replace. Name another folder."
-        )
+    theirs = [*directory.glob("metrics.json"), *directory.glob("test_task_?.csv"), *directory.glob("logits")]
+    if theirs and not any(directory.glob("ensemble-?.md")):
+        raise EdosError(f"The cards would replace {theirs[0]}, which is not theirs. Name another folder.")
     files = {f"{name}.md": card(record, name, f"{org}/edos-{name}") for name in model_folders(run, record)}
     files["metrics.json"] = json.dumps(record, indent=2) + "\n"
     files |= {f"logits/{path.name}": path.read_text(encoding="utf-8") for path in run.glob("logits/*.csv")}

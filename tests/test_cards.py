@@ -1,16 +1,21 @@
 import csv
 import json
 import shutil
+from pathlib import Path
 
+import numpy as np
 import pytest
 from huggingface_hub import ModelCard
 from sklearn.metrics import f1_score
 
 from edos_models import EdosError
+from edos_models.data.runs import RunFolder
 from edos_models.data.splits import load_splits
 from edos_models.model.taxonomy import LABELS
+from edos_models.model.voting import vote
 from edos_models.publishing.cards import card, write_cards
 from edos_models.publishing.record import read_record
+from edos_models.training.recipe import load_recipe
 
 
 @pytest.fixture
@@ -124,6 +129,22 @@ def test_written_cards_come_with_all_that_rescoring_needs(run, record, backbones
         assert sorted(name for name, _ in rows) == sorted(gold)
         rescored = f1_score([gold[name] for name, _ in rows], [label for _, label in rows], average="macro")
         assert rescored == pytest.approx(ensemble["test"]["macro_f1"])
+
+
+def test_the_committed_best_run_is_its_recipe_and_can_be_rescored():
+    folder = Path(__file__).parent.parent / "model_cards" / "best"
+    saved, members = RunFolder(folder).metrics(), load_recipe("best").members
+    assert len(members) >= 3 and members.keys() == saved["members"].keys()
+    assert all(saved["members"][name]["settings"].items() >= own.items() for name, own in members.items())
+
+    ids, gold = zip(*RunFolder(folder).scored_posts(min(members), "test"), strict=True)
+    logits = [RunFolder(folder).load_logits(name, "test")["a"] for name in members]
+    voted = vote(np.array(logits), "weighted").argmax(axis=1)
+    submitted = dict(list(csv.reader((folder / "test_task_a.csv").read_text().splitlines()))[1:])
+    assert [submitted[post] for post in ids] == [LABELS["a"][label] for label in voted]
+    assert f1_score(gold, voted, average="macro") == pytest.approx(
+        saved["ensembles"]["a"]["test"]["macro_f1"]
+    )
 
 
 def test_logits_in_another_order_are_never_misjoined(run, member, tmp_path):

@@ -1,9 +1,8 @@
-description: Three RoBERTa-large members, each answering all three tasks. The first is the `large` recipe.
+description: Two RoBERTa-large members and a ModernBERT-large, each answering all three tasks.
 defaults:
   backbone: FacebookAI/roberta-large
   extra: [harmless, plain, vectors]
   learning_rate: 5e-5
-  layer_decay: 0.92
   head_learning_rate: 3e-4
   warmup_steps: 0.08
   weight_decay: 0.01
@@ -14,8 +13,15 @@ defaults:
   freeze_layers: 6
   save_steps: 200
 members:
-  - {head: last_hidden, seed: 1}
-  - {head: concat_last_4, seed: 2, num_train_epochs: 4, negatives: 0.5, freeze_layers: 0, freeze_embeddings: true}
-  - {head: weighted_layers, seed: 3, num_train_epochs: 4, negatives: 0.5, freeze_layers: 0, freeze_embeddings: true}
+  # The `large` recipe, so that a run of it can grow into this one with --revote.
+  - {head: last_hidden, seed: 1, layer_decay: 0.92}
+  - head: concat_last_4
+    seed: 2
+    rank: 16
+    layer_decay: 0.97
+    learning_rate: 4e-5
+    freeze_layers: 3
+    negatives: 0.67
+  - {backbone: answerdotai/ModernBERT-large, seed: 3, rank: 16, layer_decay: 0.97}
 vote:
   voting: weighted

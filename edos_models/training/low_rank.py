@@ -1,4 +1,4 @@
-"""Low-rank training (Hu et al. 2021): the backbone's matrices stay fixed, and each learns a thin correction.
+"""Low-rank training (LoRA): the backbone's matrices stay fixed, and each learns a thin correction.
 
 A fixed matrix needs no gradient, no optimizer state, no place in a checkpoint and no cast at each step.
 The corrections are added in at the end, so the saved member is like any other.
@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import linear
 
 # A correction is scaled by ALPHA / rank and learns BOOST times as fast as the rest. A learning rate then
-# suits every rank, and whole matrices too (Schulman et al. 2025).
+# suits every rank, and whole matrices too.
 ALPHA, BOOST = 32, 10
 
 

@@ -60,6 +60,7 @@ def test_the_head_reads_the_stock_backbones_cls_vector(backbones, architecture):
 @pytest.mark.parametrize("architecture", ["bert", "roberta", "modernbert"])
 def test_packing_changes_neither_logits_nor_gradients(backbones, architecture, head):
     model, tokenizer = new_member(backbones[architecture], head=head)
+    model.backbone.set_attn_implementation("sdpa")  # eager attention's softmax is never in float64
     results = []
     for model.packs in (True, False):
         model.zero_grad()

@@ -195,7 +195,9 @@ def test_torch_answers_as_transformers(backbones, tmp_path, monkeypatch, archite
     "architecture", ["roberta", "albert", "deberta", "deberta-v3", "xlnet", "modernbert"]
 )
 def test_bf16_stays_close_to_fp32(backbones, tmp_path, monkeypatch, architecture):
-    monkeypatch.setattr(torch_engine, "fast_dtype", lambda device: torch.bfloat16)
+    if torch_engine.fast_dtype("cpu") != torch.bfloat16:  # emulated, and without oneDNN's layout
+        monkeypatch.setattr(torch_engine, "fast_dtype", lambda device: torch.bfloat16)
+        monkeypatch.setattr(torch_engine, "BlockedLinear", lambda linear: linear)
     monkeypatch.setattr("edos_models.inference.sources.SavedMember.small", False)
     folder = save_member(backbones[architecture], tmp_path / "member")
     logits = TorchEngine(saved(folder), torch.device("cpu")).logits(POSTS)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -43,6 +44,14 @@ def test_a_member_reloads_and_scores_a_post_alike_in_any_batch(backbones, archit
     torch.testing.assert_close(
         torch.cat([reloaded.score([post]) for post in ids]), together, atol=1e-4, rtol=0
     )
+
+
+def test_scores_are_the_same_with_and_without_gradients(backbones):
+    model, tokenizer = new_member(backbones["bert"])
+    ids = tokenizer(POSTS)["input_ids"]
+    expected = model.score(ids)
+    with torch.no_grad():
+        torch.testing.assert_close(model.score(ids), expected)
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
@@ -100,6 +109,10 @@ def test_windows_cover_a_post_and_each_has_its_special_tokens(length, size, fram
     windows = Windows.cut([before + list(range(length)) + after], size, frame).ids
     assert {token for window in windows for token in window if token >= 0} == set(range(length))
     assert all(len(w) <= size and w[: frame[0]] == before and w[-frame[1] :] == after for w in windows)
+    # Any passage of a third of a window is whole in one, and no window is read for nothing.
+    third = (size - 2) // 3
+    assert all(any({at, at + third} <= set(w) for w in windows) for at in range(length - third))
+    assert all(set(later) - set(earlier) for earlier, later in pairwise(windows))
 
 
 def test_a_long_post_gets_the_logits_of_its_most_sexist_window(backbones):

@@ -42,6 +42,17 @@ def load_member(saved: SavedMember) -> EdosMember:
     return member.eval().requires_grad_(False)
 
 
+class BlockedLinear(torch.nn.Module):
+    """A bf16 layer in oneDNN's own layout, into which `nn.Linear` would copy its matrix at every call."""
+
+    def __init__(self, linear: torch.nn.Linear) -> None:
+        super().__init__()
+        self.matrix, self.bias = torch.ops.mkldnn._reorder_linear_weight(linear.weight), linear.bias
+
+    def forward(self, hidden: torch.Tensor) -> torch.Tensor:
+        return torch.ops.mkldnn._linear_pointwise(hidden.bfloat16(), self.matrix, self.bias, "none", [], "")
+
+
 class TorchEngine:
     """Large members multiply in the hardware's fastest format. Small ones are quick enough in fp32."""
 
@@ -50,9 +61,11 @@ class TorchEngine:
         self.member = load_member(saved)
         self.dtype = fast_dtype(device) if self.member.autocasts and not saved.small else torch.float32
         # Autocast would round these at every call. LayerNorm, residuals and the head stay in fp32.
-        for module in self.member.backbone.modules():
+        for name, module in list(self.member.backbone.named_modules()):
             if isinstance(module, torch.nn.Linear):
                 module.to(self.dtype)
+                if self.member.packs and device.type == "cpu" and self.dtype == torch.bfloat16:
+                    self.member.backbone.set_submodule(name, BlockedLinear(module))
         self.member.to(device)
         self.lock = threading.Lock()  # the tokenizer has state, and one call keeps the device busy
 

@@ -12,6 +12,8 @@ from transformers import PreTrainedModel
 
 PACKABLE = ("bert", "roberta", "xlm-roberta", "modernbert")
 
+WIDE_KERNELS = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+
 
 def deal(lengths: list[int], rows: int) -> tuple[int, int, np.ndarray]:
     """Give each post, longest first, to the emptiest row. Returns the shape and each post's flat start."""
@@ -86,13 +88,12 @@ def attend(layer: torch.nn.Module, hidden: Tensor, mask: Tensor) -> Tensor:
     if torch.is_autocast_enabled(hidden.device.type):  # one cast, where autocast would make three
         hidden = hidden.to(torch.get_autocast_dtype(hidden.device.type))
     query, key, value = (
-        project(hidden).unflatten(-1, (own.num_attention_heads, -1)).transpose(1, 2)
-        for project in (own.query, own.key, own.value)
+        project(linear, hidden).unflatten(-1, (own.num_attention_heads, -1)).transpose(1, 2)
+        for linear in (own.query, own.key, own.value)
     )
     rate = own.dropout.p if own.training else 0.0
-    if (
-        query.is_cpu and query.dtype == torch.bfloat16
-    ):  # on short rows, several times the fused kernel's speed
+    # On short rows, this has several times the fused kernel's speed.
+    if query.is_cpu and query.dtype == torch.bfloat16:
         scores = torch.where(mask, (query * query.shape[-1] ** -0.5) @ key.mT, -torch.inf)
         context = drop(scores.softmax(dim=-1), rate) @ value
     else:
@@ -102,11 +103,21 @@ def attend(layer: torch.nn.Module, hidden: Tensor, mask: Tensor) -> Tensor:
 
 def finish(layer: torch.nn.Module, context: Tensor, hidden: Tensor) -> Tensor:
     hidden = add(layer.attention.output, context, hidden)
-    return add(layer.output, layer.intermediate(hidden), hidden)
+    wide = layer.intermediate.intermediate_act_fn(project(layer.intermediate.dense, hidden))
+    return add(layer.output, wide, hidden)
 
 
 def add(output: torch.nn.Module, update: Tensor, hidden: Tensor) -> Tensor:
-    return output.LayerNorm(hidden + drop(output.dense(update), output.dropout.p if output.training else 0.0))
+    rate = output.dropout.p if output.training else 0.0
+    return output.LayerNorm(hidden + drop(project(output.dense, update), rate))
+
+
+def project(linear: torch.nn.Module, hidden: Tensor) -> Tensor:
+    """In fp32 on AMD's cores, oneDNN has twice the speed of torch's default. It has no backward pass."""
+    plain = type(linear) is torch.nn.Linear and linear.weight.is_cpu and linear.weight.dtype == torch.float32
+    if WIDE_KERNELS and plain and not (torch.is_grad_enabled() or torch.is_autocast_enabled("cpu")):
+        return torch.ops.mkldnn._linear_pointwise(hidden, linear.weight, linear.bias, "none", [], "")
+    return linear(hidden)
 
 
 def drop(values: Tensor, rate: float) -> Tensor:

@@ -24,8 +24,9 @@ class Windows:
             else:
                 end = len(post) - after
                 # Overlapping by a third, the windows hold most sentences whole at least once.
-                starts = [*range(before, end - room, room - room // 3), end - room]
-                ids += [post[:before] + post[start : start + room] + post[end:] for start in starts]
+                overlap = room // 3
+                for start in range(before, end - overlap, room - overlap):
+                    ids.append(post[:before] + post[start : min(start + room, end)] + post[end:])
             bounds.append(len(ids))
         return cls(ids, bounds)
 

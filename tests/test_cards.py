@@ -160,6 +160,12 @@ def test_cards_never_replace_the_runs_own_files(run):
         write_cards(run, run)
 
 
+def test_cards_need_an_owner_that_the_hub_would_take(run, tmp_path):
+    with pytest.raises(EdosError, match="Check --org"):
+        write_cards(run, tmp_path, 'my "team"')
+    assert not list(tmp_path.iterdir())
+
+
 def test_cards_replace_only_earlier_cards(run, tmp_path):
     for _ in range(2):
         write_cards(run, tmp_path / "cards")

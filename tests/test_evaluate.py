@@ -142,6 +142,11 @@ def test_unlabelled_entries_give_the_submission_of_their_own_split_and_task(scri
     assert summarise(result).endswith("dev_task_b.csv")
 
 
+def test_a_file_of_dev_rows_gives_a_dev_submission(scripted, tmp_path):
+    data = table(tmp_path / "posts.csv", (*HEADER[:2], "split"), ("007", "0.1 3", "val"))
+    assert evaluate(data=data, submission=tmp_path)["files"][0] == str(tmp_path / "dev_task_a.csv")
+
+
 def test_one_tasks_entries_and_labels_are_scored_on_that_task_alone(scripted, tmp_path):
     data = table(tmp_path / "dev_task_b_entries.csv", HEADER[:2], ("x", "0.1 1"), ("y", "0.1 2"))
     table(tmp_path / "dev_task_b_labels.csv", ("rewire_id", "label"), ("y", "3"), ("x", "2"))

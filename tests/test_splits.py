@@ -34,7 +34,7 @@ def test_without_a_split_column_dev_is_seeded_and_stratified(tmp_path):
     assert (len(splits.train), splits.test, splits.name, splits.official) == (86, [], "own data", False)
     assert "the only one" in texts(splits.train)
     assert splits == load_splits(data) != load_splits(data, seed=1)
-    assert load_scored(data, "dev") == (splits.dev, False)
+    assert load_scored(data, "dev") == (splits.dev, "dev")
     assert texts(load_scored(data, None)[0]) == [text for text, _ in rows]
 
 
@@ -98,7 +98,7 @@ def test_the_competitions_files_join_by_id_into_the_official_splits(competition,
         monkeypatch.setitem(official.FINGERPRINTS, split, official.fingerprint(getattr(sample, split)))
     splits = load_splits(str(competition / name))
     assert (splits.official, splits.name, splits.train) == (True, "EDOS", sample.train)
-    assert load_scored(str(competition / name), None) == (splits.test, True)
+    assert load_scored(str(competition / name), None) == (splits.test, "test")
 
 
 def test_entries_say_which_tasks_they_are_for_with_or_without_labels(competition):

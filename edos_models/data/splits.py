@@ -55,8 +55,8 @@ def load_splits(data: str | None, columns: Columns = UNNAMED, seed: int = SEED) 
     return Splits(train, dev, test, name, _sha256(source), is_official)
 
 
-def load_scored(data: str | None, split: str | None, columns: Columns = UNNAMED) -> tuple[list[Post], bool]:
-    """The posts to evaluate, labelled or not, and whether they are one of the official splits.
+def load_scored(data: str | None, split: str | None, columns: Columns = UNNAMED) -> tuple[list[Post], str]:
+    """The posts to evaluate, labelled or not, and the name of their split.
 
     The default is the test split if there is one, or else every row of a file that is not split.
     """
@@ -70,12 +70,12 @@ def load_scored(data: str | None, split: str | None, columns: Columns = UNNAMED)
     if not chosen and split is None:
         if len(present) > 1:
             raise EdosError(f"{source} has no test split. Name one with --split: {', '.join(present)}.")
-        chosen = [post for _, post in posts]
+        chosen, name = [post for _, post in posts], "dev" if present == ["dev"] else name
     elif not chosen and name == "dev":  # The part that training sets aside.
         chosen = _carve(usable(_part(posts, "train")), SEED)[1]
     if not chosen:
         raise EdosError(f"{source} has no split {split!r}. Give --split one of: {', '.join(present)}.")
-    return chosen, official.matches(**{name: chosen})
+    return chosen, name
 
 
 def fold(

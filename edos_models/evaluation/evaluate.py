@@ -11,7 +11,7 @@ from ..data import competition, official
 from ..data.headers import ID_NAMES
 from ..data.labelled import UNNAMED, Columns, Post, locate
 from ..data.output import refuse_overwriting
-from ..data.splits import load_scored, split_name
+from ..data.splits import load_scored
 from ..data.tables import open_table
 from ..errors import EdosError
 from ..inference.classifier import ByMember, Classifier
@@ -42,9 +42,9 @@ def evaluate(
         raise EdosError(
             f"--precision {precision} is not a share. Choose one above 0 and up to 1, such as 0.9."
         )
-    posts, is_official = load_scored(data, split, columns)
+    posts, split = load_scored(data, split, columns)
+    is_official = official.matches(**{split: posts})
     source = locate(data) if data else official.locate()
-    split = split_name(split or ("dev" if source.name.startswith("dev_task_") else "test"))
     hatecheck = _inspect(source, columns, needs_ids=bool(submission) and data != "sample")
     if hatecheck:
         posts = hatecheck.in_scope(posts)

@@ -18,7 +18,7 @@ from ..evaluation.competition import PUBLISHED, TASK_NAMES, short
 from ..evaluation.submission import write_submission
 from ..model.taxonomy import DEFINITIONS, LABELS
 from ..model.voting import vote
-from .record import HUB_ID, model_folders, read_record
+from .record import HUB_ID, hub_id, model_folders, read_record
 
 # Data that the project's recipes use besides EDOS, by its file's stem.
 SOURCES = {
@@ -39,7 +39,7 @@ def write_cards(run: str | Path, directory: str | Path, org: str = "ORG") -> Non
     theirs = [*directory.glob("metrics.json"), *directory.glob("test_task_?.csv"), *directory.glob("logits")]
     if theirs and not any(directory.glob("ensemble-?.md")):
         raise EdosError(f"The cards would replace {theirs[0]}, which is not theirs. Name another folder.")
-    files = {f"{name}.md": card(record, name, f"{org}/edos-{name}") for name in model_folders(run, record)}
+    files = {f"{name}.md": card(record, name, hub_id(org, name)) for name in model_folders(run, record)}
     files["metrics.json"] = json.dumps(record, indent=2) + "\n"
     files |= {f"logits/{path.name}": path.read_text(encoding="utf-8") for path in run.glob("logits/*.csv")}
     for name, text in files.items():

@@ -4,6 +4,9 @@ import re
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from huggingface_hub.errors import HFValidationError
+from huggingface_hub.utils import validate_repo_id
+
 from ..data.runs import RunFolder
 from ..errors import EdosError
 
@@ -36,3 +39,12 @@ def _scrubbed(value: Any, key: str = "") -> Any:
     if key == "backbone" and HUB_ID.fullmatch(value) and not Path(value).exists():
         return value
     return PureWindowsPath(value).name  # it splits at both kinds of slash
+
+
+def hub_id(org: str, name: str) -> str:
+    repo_id = f"{org}/edos-{name}"
+    try:
+        validate_repo_id(repo_id)
+    except HFValidationError as error:
+        raise EdosError(f"{repo_id!r} is not a valid Hub id. Check --org and the model's name.") from error
+    return repo_id

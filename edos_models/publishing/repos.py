@@ -6,13 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub.errors import HFValidationError
-from huggingface_hub.utils import validate_repo_id
-
 from ..data.locations import BUILTIN, PACKAGE
 from ..errors import EdosError
 from .cards import card
-from .record import model_folders, read_record
+from .record import hub_id, model_folders, read_record
 
 # Nothing else in a model's folder is uploaded.
 MEMBER_FILES = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
@@ -32,12 +29,12 @@ def plan(source: str | Path, org: str) -> list[Repo]:
     """The repos for a run, for one model's folder inside a run, or for "builtin"."""
     if source == "builtin":
         record = read_record(BUILTIN)
-        return [_repo(record, next(iter(record["members"])), BUILTIN, f"{org}/edos-builtin")]
+        return [_repo(record, next(iter(record["members"])), BUILTIN, hub_id(org, "builtin"))]
     chosen = Path(source).expanduser().resolve()
     run = _run_of(chosen)
     record = read_record(run)
     repos = [
-        _repo(record, name, folder, f"{org}/edos-{name}")
+        _repo(record, name, folder, hub_id(org, name))
         for name, folder in model_folders(run, record).items()
         if chosen in (run, folder)
     ]
@@ -56,10 +53,6 @@ def _run_of(folder: Path) -> Path:
 
 
 def _repo(record: dict[str, Any], name: str, folder: Path, repo_id: str) -> Repo:
-    try:
-        validate_repo_id(repo_id)
-    except HFValidationError as error:
-        raise EdosError(f"{repo_id!r} is not a valid Hub id. Check --org and the model's name.") from error
     saved = [folder / file for file in (MEMBER_FILES if name in record["members"] else ENSEMBLE_FILES)]
     for path in saved:
         if not path.is_file():

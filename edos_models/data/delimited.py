@@ -35,9 +35,12 @@ class Dialect:
         only_names = not self.place and all(re.fullmatch(r"\w*", name) for name in header)
         return (regular or only_names) if self.named else (regular and only_names)
 
-    def settle_quoting(self, lines: Iterable[str]) -> None:
+    def may_be_unquoted(self) -> bool:
         """A TSV's first stray quote can come on any of its lines."""
-        if self.options["delimiter"] == "\t" and _has_stray_quotes(lines, whole=True):
+        return self.options["delimiter"] == "\t" and "quoting" not in self.options
+
+    def settle_quoting(self, lines: Iterable[str]) -> None:
+        if _has_stray_quotes(lines, whole=True):
             self.options["quoting"] = csv.QUOTE_NONE
 
     def rank(self) -> tuple[bool, int, int]:

@@ -145,7 +145,7 @@ def _open(
     dialect = delimited.sniff(head, column)
     is_table = dialect.is_table() and (suffix != ".txt" or len(dialect.rows[0]) > 1)
     if declared or column or is_table:
-        if sources.can_reread(source):
+        if dialect.may_be_unquoted() and sources.can_reread(source):
             with sources.open_bytes(source) as again, closing(sources.lines(again, name)) as whole:
                 dialect.settle_quoting(whole)
         return _grid(delimited.records(chain(head, lines), dialect, name), name, "csv", column, notes)

@@ -53,9 +53,8 @@ class Vote:
                 f"{max(f1.values()):.3f}. Lower the floors in the recipe, and run again with --revote."
             )
         voters = sorted(passed[: self.top_k])
-        return voters, search(
-            np.stack([logits[name] for name in voters]), gold
-        ) if self.search_weights else None
+        weights = search(np.stack([logits[name] for name in voters]), gold) if self.search_weights else None
+        return voters, weights
 
 
 def search(logits: np.ndarray, gold: np.ndarray) -> list[float]:

@@ -152,6 +152,5 @@ class BertGraph(Graph):
         return self.op("LayerNormalization", total, *self.parameters(f"{name}.LayerNorm"), epsilon=epsilon)
 
     def parameters(self, name: str) -> tuple[np.ndarray, np.ndarray]:
-        return self.tensors[f"{name}.weight"].astype(np.float32), self.tensors[f"{name}.bias"].astype(
-            np.float32
-        )
+        weight, bias = (self.tensors[f"{name}.{part}"].astype(np.float32) for part in ("weight", "bias"))
+        return weight, bias

@@ -20,11 +20,7 @@ def open_session(graph: bytes | str, unsigned: bool = False) -> Any:
     options.log_severity_level = 3
     # Unsigned 8-bit weights give the same answers at half the speed, and never saturate.
     options.add_session_config_entry("session.x64quantprecision", str(int(unsigned)))
+    # That fused kernel is several times slower than its parts.
     return onnxruntime.InferenceSession(
-        graph,
-        options,
-        providers=["CPUExecutionProvider"],
-        disabled_optimizers=[
-            "SkipLayerNormFusion"
-        ],  # the fused kernel is several times slower than its parts
+        graph, options, providers=["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
     )

@@ -43,7 +43,7 @@ class SavedMember:
 
 
 @dataclass(frozen=True)
-class Vote:
+class Voters:
     members: list[str]
     voting: str = "weighted"
     weights: list[float] | None = None
@@ -58,7 +58,7 @@ class SavedModel:
     """Members by name, and who answers each task. A lone member is a vote of one."""
 
     members: dict[str, SavedMember]
-    votes: dict[str, Vote]
+    votes: dict[str, Voters]
     origin: str | Path | None  # names these same files from any working directory
 
 
@@ -105,7 +105,7 @@ def download(repo: str, revision: str | None) -> Path:
 
 def read(folders: list[Path], name: str, origin: str | Path | None) -> SavedModel:
     members: dict[str, SavedMember] = {}
-    votes: dict[str, Vote] = {}
+    votes: dict[str, Voters] = {}
     for folder in folders:
         config = read_config(folder, folder)
         for file in FILES[config["model_type"]]:
@@ -114,7 +114,7 @@ def read(folders: list[Path], name: str, origin: str | Path | None) -> SavedMode
         with loading(folder):
             if config["model_type"] == "edos":
                 members[name] = SavedMember(config, read_tokenizer(folder), folder / WEIGHTS)
-                votes = dict.fromkeys(config["tasks"], Vote([name]))
+                votes = dict.fromkeys(config["tasks"], Voters([name]))
                 continue
             names = sorted(config["members"])
             tokenizers = json.loads((folder / "member_tokenizers.json").read_bytes())
@@ -123,7 +123,7 @@ def read(folders: list[Path], name: str, origin: str | Path | None) -> SavedMode
                     config["members"][member], tokenizer, folder / WEIGHTS, f"members.{index}."
                 )
                 members.setdefault(member, saved)
-            votes[config["task"]] = Vote(names, config["voting"], config.get("weights"))
+            votes[config["task"]] = Voters(names, config["voting"], config.get("weights"))
     return SavedModel(members, votes, origin)
 
 

@@ -1,6 +1,7 @@
 """A finished run labels texts. The labels stay in its folder, so that no member scores a text twice."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -37,21 +38,22 @@ def teacher_labels(
 ) -> np.ndarray:
     """The voters' mean probabilities [texts, classes of all tasks] or, if they take turns, one voter's."""
     keys = np.array([int(digest([text]), 16) for text in texts], dtype=np.uint64)
-    means = []
-    for task, ensemble in sorted(teacher.metrics()["ensembles"].items()):
+    shares: dict[str, dict[str, np.ndarray]] = defaultdict(dict)  # by voter and task, [texts]
+    for task, ensemble in teacher.metrics()["ensembles"].items():
         voters = ensemble["members"]
         weights = ensemble["weights"] or [1 / len(voters)] * len(voters)
-        shares = np.tile(weights, (len(texts), 1))
-        if take_turns:  # a voter's weight is then its share of the texts
-            shares = np.eye(len(voters))[np.searchsorted(np.cumsum(weights)[:-1], keys / 2**64)]
-        mean = np.zeros((len(texts), len(LABELS[task])), dtype=np.float32)
-        for name, share in zip(voters, shares.T, strict=True):
-            if len(rows := np.flatnonzero(share)):
-                logits = member_labels(teacher, name, {int(keys[row]): texts[row] for row in rows}, settings)
-                at = columns(teacher.read(f"members/{name}/config.json")["tasks"])[task]
-                mean[rows] += share[rows, None] * softmax(logits[:, at])
-        means.append(mean)
-    return np.hstack(means)
+        turns = np.searchsorted(np.cumsum(weights)[:-1], keys / 2**64)  # a weight is then a share of texts
+        for index, name in enumerate(voters):
+            shares[name][task] = turns == index if take_turns else np.full(len(texts), weights[index])
+
+    labels = {task: np.zeros((len(texts), len(LABELS[task])), dtype=np.float32) for task in TASKS}
+    for name, by_task in shares.items():
+        if len(rows := np.flatnonzero(sum(by_task.values()))):
+            logits = member_labels(teacher, name, {int(keys[row]): texts[row] for row in rows}, settings)
+            at = columns(teacher.read(f"members/{name}/config.json")["tasks"])
+            for task, share in by_task.items():
+                labels[task][rows] += share[rows, None] * softmax(logits[:, at[task]])
+    return np.hstack(list(labels.values()))
 
 
 def member_labels(run: RunFolder, name: str, texts: dict[int, str], settings: MemberSettings) -> np.ndarray:

@@ -52,6 +52,10 @@ def test_scores_are_the_same_with_and_without_gradients(backbones):
     expected = model.score(ids)
     with torch.no_grad():
         torch.testing.assert_close(model.score(ids), expected)
+        seen = []
+        model.backbone.encoder.layer[0].output.dense.register_forward_hook(lambda *_: seen.append(True))
+        model.score(ids)
+    assert seen == [True]
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
@@ -103,10 +107,10 @@ def test_packing_places_every_token_once(posts):
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)
-@given(st.integers(0, 300), st.integers(8, 64), st.sampled_from([(1, 1), (0, 2)]))
-def test_windows_cover_a_post_and_each_has_its_special_tokens(length, size, frame):
+@given(st.integers(0, 300), st.integers(8, 64), st.sampled_from([(1, 1), (0, 2)]), st.booleans())
+def test_windows_cover_a_post_and_each_has_its_special_tokens(length, size, frame, short_tail):
     before, after = [-1] * frame[0], [-2] * frame[1]
-    windows = Windows.cut([before + list(range(length)) + after], size, frame).ids
+    windows = Windows.cut([before + list(range(length)) + after], size, frame, short_tail).ids
     assert {token for window in windows for token in window if token >= 0} == set(range(length))
     assert all(len(w) <= size and w[: frame[0]] == before and w[-frame[1] :] == after for w in windows)
     # Any passage of a third of a window is whole in one, and no window is read for nothing.
@@ -115,10 +119,23 @@ def test_windows_cover_a_post_and_each_has_its_special_tokens(length, size, fram
     assert all(set(later) - set(earlier) for earlier, later in pairwise(windows))
 
 
+def test_a_model_saved_without_short_tail_still_fills_its_last_window(backbones, tmp_path):
+    model, _ = new_member(backbones["bert"], window=8)
+    model.save_pretrained(tmp_path)
+    config = json.loads((tmp_path / "config.json").read_text())
+    del config["short_tail"]
+    (tmp_path / "config.json").write_text(json.dumps(config))
+
+    post = [0, *range(11, 18), 2]
+    for member, tail in ((model, 15), (EdosMember.from_pretrained(tmp_path), 12)):
+        windows = [[0, *range(11, 17), 2], [0, *range(tail, 18), 2]]
+        assert Windows.cut([post], 8, (1, 1), member.config.short_tail).ids == windows
+
+
 def test_a_long_post_gets_the_logits_of_its_most_sexist_window(backbones):
     model, tokenizer = new_member(backbones["bert"])
     ids = tokenizer(" ".join(POSTS) * 8)["input_ids"]
-    each = model.score(Windows.cut([ids], 48, (1, 1)).ids)
+    each = model.score(Windows.cut([ids], 48, (1, 1), short_tail=True).ids)
     assert len(ids) > 512
     torch.testing.assert_close(model.score([ids])[0], each[each[:, 1].argmax()])
 

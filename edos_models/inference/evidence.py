@@ -41,7 +41,7 @@ def explain(text: str, strength: Callable[[list[str]], np.ndarray]) -> list[Evid
     def score(selections: list[list[int]]) -> np.ndarray:
         return strength(["".join(spelling[index] for index in chosen).strip() for chosen in selections])
 
-    passages = Windows.cut([list(range(len(pieces)))], PASSAGE, frame=(0, 0)).ids
+    passages = Windows.cut([list(range(len(pieces)))], PASSAGE, frame=(0, 0), short_tail=False).ids
     passage = passages[score(passages).argmax() if len(passages) > 1 else 0]
     words = [index for index in passage if pieces[index]["word"]]
     content = [index for index in words if pieces[index][0].lower().replace("’", "'") not in FUNCTION_WORDS]

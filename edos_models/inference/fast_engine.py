@@ -51,7 +51,8 @@ class FastEngine:
     def logits(self, texts: list[str]) -> np.ndarray:
         """[posts, classes of all its tasks]."""
         posts = [encoding.ids for encoding in self.tokenizer.encode_batch_fast(texts)]
-        windows = Windows.cut(posts, self.config["window"], self.config["frame"])
+        short_tail = self.config.get("short_tail", False)
+        windows = Windows.cut(posts, self.config["window"], self.config["frame"], short_tail)
         logits = classify(self.int8, windows.ids)
         chosen = np.array(windows.strongest(logits, self.config["tasks"]))
         again = chosen[close_calls(logits[chosen], self.config["tasks"])]

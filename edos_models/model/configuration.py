@@ -43,6 +43,7 @@ class EdosConfig(TaskConfig):
         window: int = 128,
         frame: Sequence[int] = (1, 1),
         dropout: float = 0.1,
+        short_tail: bool = False,  # a model that was saved without it keeps its answers
         **kwargs: Any,
     ) -> None:
         super().__init__(**{"task": tasks[0], **kwargs})
@@ -52,6 +53,7 @@ class EdosConfig(TaskConfig):
         self.window = window
         self.frame = list(frame)
         self.dropout = dropout
+        self.short_tail = short_tail
 
 
 class EdosEnsembleConfig(TaskConfig):

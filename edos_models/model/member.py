@@ -73,7 +73,7 @@ class EdosMember(PreTrainedModel):
 
     def _strongest(self, posts: Sequence[list[int]]) -> tuple[list[list[int]], Tensor]:
         """Each post's strongest window, and its logits."""
-        windows = Windows.cut(posts, self.config.window, self.config.frame)
+        windows = Windows.cut(posts, self.config.window, self.config.frame, self.config.short_tail)
         order = np.argsort([-len(ids) for ids in windows.ids], kind="stable")
         logits = torch.cat([self._classify(group) for group in self._groups([windows.ids[i] for i in order])])
         logits = logits[torch.from_numpy(order.argsort())]

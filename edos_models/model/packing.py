@@ -10,9 +10,9 @@ from torch import Tensor
 from torch.nn.functional import dropout, scaled_dot_product_attention
 from transformers import PreTrainedModel
 
-PACKABLE = ("bert", "roberta", "xlm-roberta", "modernbert")
+from .precision import project
 
-WIDE_KERNELS = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+PACKABLE = ("bert", "roberta", "xlm-roberta", "modernbert")
 
 
 def deal(lengths: list[int], rows: int) -> tuple[int, int, np.ndarray]:
@@ -110,14 +110,6 @@ def finish(layer: torch.nn.Module, context: Tensor, hidden: Tensor) -> Tensor:
 def add(output: torch.nn.Module, update: Tensor, hidden: Tensor) -> Tensor:
     rate = output.dropout.p if output.training else 0.0
     return output.LayerNorm(hidden + drop(project(output.dense, update), rate))
-
-
-def project(linear: torch.nn.Module, hidden: Tensor) -> Tensor:
-    """In fp32 on AMD's cores, oneDNN has twice the speed of torch's default. It has no backward pass."""
-    plain = type(linear) is torch.nn.Linear and linear.weight.is_cpu and linear.weight.dtype == torch.float32
-    if WIDE_KERNELS and plain and not (torch.is_grad_enabled() or torch.is_autocast_enabled("cpu")):
-        return torch.ops.mkldnn._linear_pointwise(hidden, linear.weight, linear.bias, "none", [], "")
-    return linear(hidden)
 
 
 def drop(values: Tensor, rate: float) -> Tensor:

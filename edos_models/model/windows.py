@@ -13,8 +13,11 @@ class Windows:
     bounds: list[int]  # post i owns ids[bounds[i]:bounds[i + 1]]
 
     @classmethod
-    def cut(cls, posts: Sequence[list[int]], size: int, frame: Sequence[int]) -> "Windows":
-        """`frame` counts the special tokens before and after a post's text; every window repeats them."""
+    def cut(cls, posts: Sequence[list[int]], size: int, frame: Sequence[int], short_tail: bool) -> "Windows":
+        """`frame` counts the special tokens before and after a post's text; every window repeats them.
+
+        Without `short_tail`, a post's last window starts early enough to be full.
+        """
         before, after = frame
         room = size - before - after
         ids, bounds = [], [0]
@@ -25,8 +28,10 @@ class Windows:
                 end = len(post) - after
                 # Overlapping by a third, the windows hold most sentences whole at least once.
                 overlap = room // 3
-                for start in range(before, end - overlap, room - overlap):
-                    ids.append(post[:before] + post[start : min(start + room, end)] + post[end:])
+                starts = [*range(before, end - overlap, room - overlap)]
+                if not short_tail:
+                    starts[-1] = end - room
+                ids += [post[:before] + post[start : min(start + room, end)] + post[end:] for start in starts]
             bounds.append(len(ids))
         return cls(ids, bounds)
 

@@ -83,6 +83,7 @@ def build(settings: MemberSettings, taught: Sequence[str]) -> tuple[EdosMember, 
             window=min(settings.window, positions - 2) if positions > 0 else settings.window,
             frame=[specials.index(0), specials[::-1].index(0)],
             dropout=settings.dropout,
+            short_tail=True,
         )
     )
     member.backbone.load_state_dict({k: v for k, v in backbone.state_dict().items() if "pooler." not in k})

@@ -13,6 +13,7 @@ from sklearn.metrics import f1_score
 
 from edos_models import Classifier, EdosError
 from edos_models.data import official
+from edos_models.data.labelled import Columns
 from edos_models.data.splits import load_scored
 from edos_models.evaluation.evaluate import evaluate
 from edos_models.evaluation.summary import summarise
@@ -77,6 +78,17 @@ def test_a_file_labelled_for_task_a_alone_is_scored_on_it_alone(scripted, tmp_pa
     assert {task: score["macro_f1"] for task, score in result["tasks"].items()} == {"a": 1}
 
 
+def test_a_file_of_categories_alone_is_no_test_of_task_a(scripted, tmp_path):
+    result = evaluate(data=table(tmp_path / "own.csv", ("text", "label_category"), ("0.9 1", "2")))
+    assert list(result["tasks"]) == ["b"]
+    assert "end to end" not in summarise(result)
+
+
+def test_end_to_end_needs_a_category_for_every_sexist_post(scripted, tmp_path):
+    result = evaluate(data=table(tmp_path / "posts.csv", HEADER, *POSTS, ("open", "0.9 1", "sexist", "")))
+    assert (result["tasks"]["b"]["posts"], "end_to_end" in result["tasks"]["b"]) == (2, False)
+
+
 def test_a_blank_post_is_not_scored_but_keeps_its_row_in_a_submission(scripted, tmp_path):
     data = table(tmp_path / "posts.csv", HEADER, *POSTS, ("blank", " ", "not sexist", "none"))
     result = evaluate(data=data, submission=tmp_path)
@@ -111,7 +123,7 @@ def test_hatecheck_counts_only_hate_against_women_as_sexism(scripted, tmp_path):
         {"expected": "sexist", "posts": 2, "accuracy": 0.5},
         {"expected": "not sexist", "posts": 1, "accuracy": 1},
     ]
-    assert result["hatecheck"]["other_groups"] == {"posts": 2, "flagged": 0}
+    assert (result["hatecheck"]["other_groups"], result["unlabelled"]) == ({"posts": 2, "flagged": 0}, 0)
     assert result["tasks"]["a"]["confusion"] == [[1, 0], [1, 1]]
     assert "\x1b" not in summarise(result)
 
@@ -151,6 +163,9 @@ def test_one_tasks_entries_and_labels_are_scored_on_that_task_alone(scripted, tm
     data = table(tmp_path / "dev_task_b_entries.csv", HEADER[:2], ("x", "0.1 1"), ("y", "0.1 2"))
     table(tmp_path / "dev_task_b_labels.csv", ("rewire_id", "label"), ("y", "3"), ("x", "2"))
     assert {task: score["macro_f1"] for task, score in evaluate(data=data)["tasks"].items()} == {"b": 1}
+
+    table(tmp_path / "dev_task_b_labels.csv", ("rewire_id", "gold"), ("y", "3"), ("x", "2"))
+    assert evaluate(data=data, columns=Columns(label="gold"))["tasks"]["b"]["macro_f1"] == 1
 
 
 @pytest.mark.parametrize(

@@ -51,8 +51,9 @@ def read(paths: Sequence[Path], columns: Columns) -> list[tuple[str, Post]]:
 
 def _entries(path: Path, columns: Columns) -> list[Post]:
     task = path.name.split("_")[2]
-    posts = [replace(post, tasks=(task,)) for post in read_posts(path, columns)]
     gold = _partner(path, "labels")
+    own = Columns(columns.text) if gold.exists() else columns
+    posts = [replace(post, tasks=(task,)) for post in read_posts(path, own)]
     if not gold.exists():
         return posts
     with open_table(gold, "rewire_id") as table:

@@ -42,6 +42,9 @@ def answers_by_task(posts: Sequence[Post], probabilities: dict[str, np.ndarray])
             kept = [posts[row] for row in rows]
             gold = np.array([getattr(post, task) for post in kept])
             answers[task] = Answers(task, kept, gold, probabilities[task][rows], predicted[rows])
+    # A category implies "sexist", but a file of categories alone is no test of task A.
+    if len(answers) > 1 and "a" in answers and all(post.b is not None for post in answers["a"].posts):
+        del answers["a"]
     return answers
 
 

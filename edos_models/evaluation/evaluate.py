@@ -46,6 +46,7 @@ def evaluate(
     is_official = official.matches(**{split: posts})
     source = locate(data) if data else official.locate()
     hatecheck = _inspect(source, columns, needs_ids=bool(submission) and data != "sample")
+    unlabelled = sum(bool(post.text.strip()) and post.a is None for post in posts)
     if hatecheck:
         posts = hatecheck.in_scope(posts)
     if submission:
@@ -66,18 +67,20 @@ def evaluate(
     answers = answers_by_task(posts, probabilities)
     result: dict[str, Any] = {
         "model": Path(model).resolve().name if model else "builtin",
-        "data": f"EDOS {split}" if is_official else source.resolve().name,
+        "data": f"EDOS {split}" if is_official else _name(source, split),
         "official": is_official,
         "posts": len(posts),
         "blank": sum(not post.text.strip() for post in posts),
-        "unlabelled": sum(bool(post.text.strip()) and post.a is None for post in posts),
+        "unlabelled": unlabelled,
         "tasks": {task: own.score() for task, own in answers.items()},
         "files": _submit(submission, split, posts, probabilities) if submission else [],
     }
     if "a" in answers:
-        for task in answers.keys() - {"a"}:
-            result["tasks"][task]["end_to_end"] = end_to_end(posts, probabilities, task)
         sexist, scores = answers["a"].gold == 1, answers["a"].probabilities[:, 1]
+        for task in answers.keys() - {"a"}:
+            # With only some of the sexist posts labelled, false flags would weigh too much.
+            if len(answers[task].posts) == sexist.sum():
+                result["tasks"][task]["end_to_end"] = end_to_end(posts, probabilities, task)
         # Among sexist posts alone, any threshold would look perfect.
         found = None if sexist.all() else threshold_for(precision, sexist, scores)
         result["threshold"] = {"wanted_precision": precision, "found": found}
@@ -91,6 +94,13 @@ def evaluate(
         result["members"] = _member_scores(members, posts) if len(members) > 1 else {}
         result["files"].append(str(write_report(Path(report), result, answers)))
     return result
+
+
+def _name(source: Path, split: str) -> str:
+    """The competition's train file stands for the files beside it, which may be what was scored."""
+    if source.name == competition.TRAIN and len(competition.files(source)) > 1:
+        return f"{source.resolve().parent.name} ({split})"
+    return source.resolve().name
 
 
 def _inspect(source: Path, columns: Columns, needs_ids: bool) -> HateCheck | None:

@@ -1,8 +1,10 @@
 """The light normaliser, and the tokenizers that carry the normalisers."""
 
+import shutil
 import time
 
 import pytest
+import sentencepiece
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -10,6 +12,7 @@ from test_member import new_member
 from tokenizers import normalizers
 from transformers import AutoTokenizer
 
+from edos_models.data.labelled import read_texts
 from edos_models.model import light
 from edos_models.model.limits import MAX_CHARACTERS
 from edos_models.model.tokenization import EdosTokenizer
@@ -91,3 +94,22 @@ def test_wordpiece_learns_emoji_from_their_names(backbones):
     table = model.backbone.get_input_embeddings().weight
     name = tokenizer.encode("pig face", add_special_tokens=False)
     torch.testing.assert_close(table[tokenizer.convert_tokens_to_ids("🐷")], table[name].mean(dim=0))
+
+
+def test_a_backbone_with_only_a_sentencepiece_file_loads(backbones, tmp_path):
+    folder = shutil.copytree(backbones["deberta-v3"], tmp_path / "v3", ignore=shutil.ignore_patterns("tok*"))
+    with (folder / "spm.model").open("wb") as file:
+        names = {"pad": "[PAD]", "bos": "[CLS]", "eos": "[SEP]", "unk": "[UNK]"}
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(read_texts("sample")),
+            model_writer=file,
+            vocab_size=400,
+            minloglevel=2,
+            **{f"{kind}_piece": name for kind, name in names.items()},
+            **{f"{kind}_id": index for index, kind in enumerate(names)},
+        )
+    (folder / "tokenizer_config.json").write_text('{"do_lower_case": false, "vocab_type": "spm"}')
+
+    _, tokenizer = new_member(folder)
+    pieces = sentencepiece.SentencePieceProcessor(str(folder / "spm.model")).encode("She won the final")
+    assert tokenizer.encode("She ｗon the final") == [1, *pieces, 2]

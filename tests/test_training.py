@@ -56,6 +56,14 @@ def test_a_run_leaves_only_its_results(run):
     assert metrics(run)["ensembles"]["c"]["test"]["posts"] == sum(p.a for p in load_splits("sample").test)
 
 
+def test_members_that_one_backbone_makes_alike_get_their_own_seeds(flags, tmp_path):
+    (tmp_path / "two.yaml").write_text("members: [{backbone: org/one}, {backbone: org/other}]")
+    run = train(flags("run", f"--recipe {tmp_path / 'two.yaml'} --max_steps 1"))
+    first, second = (tensors["classifier.weight"] for tensors in weights(run).values())
+    assert not torch.equal(first, second)
+    assert [member["settings"]["seed"] for member in metrics(run)["members"].values()] == [42, 1042]
+
+
 def test_progress_shows_the_time_left(flags, capsys):
     train(flags("run", "--max_steps 3"))
     assert "3/3 [00:0" in (shown := capsys.readouterr().err) and "<00:00" in shown

@@ -22,7 +22,7 @@ members:
       backbone: [FacebookAI/roberta-base, microsoft/deberta-v3-base]
       fold: [0, 1, 2, 3, 4]
 vote:
-  # For the paper's other ensemble, state `voting: weighted` and `search_weights: true`, and add --revote.
+  # For the paper's other ensemble, state `voting: weighted` and `search_weights: true`: see docs/papers.md.
   voting: majority
   # "The best-performing models": the paper gives no number.
   top_k: 7

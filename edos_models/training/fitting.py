@@ -94,6 +94,7 @@ def train_member(
             timing = {
                 "seconds": round(time.monotonic() - started, 1),
                 "hardware": hardware.describe(settings),
+                "seed": settings.seed,
             }
             (draft / "timing.json").write_text(json.dumps(timing))
         run.remove("checkpoints")

@@ -41,6 +41,12 @@ class Recipe:
     transfer: Transfer
     teacher: str | None
 
+    def seeded(self, name: str) -> dict[str, Any]:
+        """A member's settings. Those that `--backbone` has made alike would train to the same weights."""
+        stated = self.members[name]
+        twins = [other for other, own in self.members.items() if own == stated]
+        return stated | {"seed": stated.get("seed", MemberSettings.seed) + 1000 * twins.index(name)}
+
 
 def load_recipe(source: str, task: str | None = None, overrides: dict[str, Any] | None = None) -> Recipe:
     """Read a recipe and check all of it. `task` keeps the members that can answer it, and narrows them."""

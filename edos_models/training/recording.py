@@ -22,6 +22,7 @@ def record(run: RunFolder, recipe: Recipe, inputs: Inputs) -> dict[str, Any]:
         if settings.extra:
             recorded["extra"] = [Path(source).stem for source in settings.extra]
         timing = run.read(f"members/{name}/timing.json")
+        recorded["seed"] = timing.pop("seed", recorded["seed"])
         tasks = run.read(f"members/{name}/config.json")["tasks"]
         members[name] = {
             "settings": recorded,

@@ -86,8 +86,8 @@ def lock(run: RunFolder) -> Any:
 
 
 def train_members(run: RunFolder, recipe: Recipe, inputs: Inputs) -> None:
-    for number, (name, stated) in enumerate(recipe.members.items(), 1):
-        settings = MemberSettings.of(stated, str(run.checkpoints(name)))
+    for number, name in enumerate(recipe.members, 1):
+        settings = MemberSettings.of(recipe.seeded(name), str(run.checkpoints(name)))
         done = run.member(name).exists()
         if settings.process_index == 0:
             say(f"Member {number} of {len(recipe.members)}: {name}{' is finished' if done else ''}")

@@ -19,6 +19,10 @@ def predict(options: Namespace) -> None:
 
     if bool(options.posts) == bool(options.input):
         raise EdosError('Give either posts or a file: edos predict "a post", or edos predict --input FILE.')
+    if options.posts == ["-"]:
+        raise EdosError("To score the posts on standard input, give --input -.")
+    if options.column and not options.input:
+        raise EdosError("--column names a column of a file. Name the file with --input.")
     if len(options.posts) == 1 and files.names_a_file(options.posts[0]):
         raise EdosError(f"That is a file. To score its posts, give --input {options.posts[0]}.")
     output = None if options.output in ("-", "/dev/stdout") else options.output

@@ -11,7 +11,7 @@ from transformers import pipeline
 
 import edos_models
 from edos_models.cli import main
-from edos_models.data.labelled import read_posts
+from edos_models.data.labelled import BUNDLED, read_posts
 from edos_models.data.locations import BUILTIN
 from edos_models.inference.fast_engine import FastEngine
 
@@ -72,6 +72,28 @@ def test_the_readmes_python_runs(capsys):
     (block,) = blocks("README.md", "python")
     exec(block)
     assert capsys.readouterr().out.startswith("True 4.2")
+
+
+def test_the_readmes_commands_run(backbones, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("EDOS_DATA", str(BUNDLED / "sample.csv"))
+    Path("posts.csv").write_text(f"text\n{SEXIST}\n")
+    setup, _, use = blocks("README.md", "bash")
+    scripts = {
+        "accelerate launch train.py": f"edos train --backbone {backbones['bert']} --max_steps 1",
+        "python push_to_hub.py": "edos push --dry-run",
+    }
+    for script, command in scripts.items():
+        setup, use = setup.replace(script, command), use.replace(script, command)
+    for command in [setup.rpartition(".venv/bin/")[2], *use.splitlines()]:
+        assert main(shlex.split(command, comments=True)[1:]) == 0, command
+    assert all(Path(made).exists() for made in ("runs/sample/ensemble-a", "scored.csv", "report/report.html"))
+
+
+def test_the_manual_loads_it_in_transformers(capsys):
+    (block,) = [block for block in blocks("docs/predicting.md", "python") if "BUILTIN" in block]
+    exec(block)
+    assert "'label': 'not sexist'" in capsys.readouterr().out
 
 
 def test_the_guides_commands_run(tmp_path, monkeypatch):

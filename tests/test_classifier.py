@@ -228,7 +228,7 @@ def test_a_forked_worker_gets_the_same_answers(member, run):
 def test_a_pickle_follows_the_weights_and_not_the_working_directory(copy, monkeypatch):
     monkeypatch.chdir(copy.parent)
     classifier = Classifier.from_pretrained("copy")
-    first = pickle.dumps(classifier)
+    first, never_pickled = pickle.dumps(classifier), Classifier.from_pretrained("copy")
     monkeypatch.chdir(copy)
     assert pickle.loads(first).predict(POSTS) == classifier.predict(POSTS)
 
@@ -237,6 +237,8 @@ def test_a_pickle_follows_the_weights_and_not_the_working_directory(copy, monkey
     assert pickle.dumps(Classifier.from_pretrained(copy)) != first
     with pytest.raises(EdosError, match="has changed"):
         pickle.loads(first)
+    with pytest.raises(EdosError, match="has changed"):
+        pickle.dumps(never_pickled)
 
 
 def refusal(model, **options):
@@ -249,6 +251,7 @@ def refusal(model, **options):
 def test_what_is_not_our_model_is_refused(copy, backbones, tmp_path):
     assert "no model at" in refusal(tmp_path / "absent")
     assert "no model at" in refusal("absent")
+    assert "no model at" in refusal("~no-such-user/model")
     assert "not an EDOS" in refusal(backbones["bert"])
     assert "cannot use the device" in refusal(copy, device="abacus")
     (tmp_path / "recipe.json").write_text("{}")

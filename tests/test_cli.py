@@ -204,6 +204,20 @@ def test_evaluate_takes_own_label_names(edos, member):
     assert json.loads(edos("evaluate", "--model", member, *flags.split()))["posts"] == 2
 
 
+def test_what_was_meant_as_a_file_gets_no_verdict(edos):
+    assert "--input -" in edos("predict", "-", stdin="so rude", fails=True)
+    assert "--input" in edos("predict", "absent.csv", "--column", "body", fails=True)
+
+
+def test_parquet_columns_of_one_name_are_both_kept(edos):
+    import pyarrow as pa
+    from pyarrow.parquet import write_table
+
+    write_table(pa.table([["nice"], [1], [2.5]], names=["text", "x", "x"]), "in.parquet")
+    edos("predict", "--input", "in.parquet", "--output", "out.parquet")
+    assert [(row["x"], row["x (2)"]) for row in cells("out.parquet")] == [(1, 2.5)]
+
+
 def test_push_lists_its_repos_or_writes_their_cards(edos, run):
     assert "Would push org/edos-ensemble-a (private)" in edos("push", run, "--org", "org", "--dry-run")
     edos("push", run, "--cards", "cards")

@@ -11,7 +11,7 @@ from ..errors import EdosError
 from ..model.taxonomy import TASKS
 from .headers import ID_NAMES, plain
 from .labels import KNOWN, NO_CLASS, VERDICTS, Label, combine, spelling
-from .locations import PACKAGE
+from .locations import PACKAGE, expanded
 from .tables import FlagError, Row, Table, open_table
 
 BUNDLED = PACKAGE / "data" / "posts"
@@ -52,7 +52,7 @@ UNNAMED = Columns()
 def locate(source: str | Path) -> Path:
     """The file of a bundled set, given its name. Anything else is a path."""
     bundled = {path.stem: path for path in BUNDLED.glob("*.csv")}
-    return bundled.get(source, Path(source).expanduser()) if isinstance(source, str) else source
+    return bundled.get(source, expanded(source)) if isinstance(source, str) else source
 
 
 def labelled_rows(posts: Sequence[Post], *tasks: str) -> list[int]:

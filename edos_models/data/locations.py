@@ -9,5 +9,9 @@ RECIPES = PACKAGE / "recipes"
 
 
 def cache() -> Path:
-    # Path.home() would raise for a user without one.
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "edos_models")  # noqa: PTH111
+    return expanded(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "edos_models"
+
+
+def expanded(path: str | Path) -> Path:
+    """`Path.expanduser` raises where there is no such home, as for a file named ~draft.csv."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..errors import EdosError
 from .labelled import Post
-from .locations import cache
+from .locations import cache, expanded
 from .output import whole_file
 
 URL = (
@@ -28,7 +28,7 @@ FINGERPRINTS = {
 def locate() -> Path:
     """The copy that EDOS_DATA names, or else the one in the cache, downloaded if need be."""
     if named := os.environ.get("EDOS_DATA"):
-        return Path(named).expanduser()
+        return expanded(named)
     path = cache() / URL.rpartition("/")[2]
     if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != SHA256:
         content = _download()

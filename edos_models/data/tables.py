@@ -224,12 +224,15 @@ def _json_lines(lines: Iterable[str], name: str) -> Table:
 
 
 def _parquet(stream: Any, name: str) -> Table:
+    import pyarrow as pa
     from pyarrow.parquet import ParquetFile
 
     file = ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
-    cells = (row for batch in file.iter_batches(1024, use_threads=False) for row in batch.to_pylist())
-    rows = (Row(*row) for row in enumerate(cells, 1))
-    return Table(name, "parquet", file.schema_arrow.names, rows, file.schema_arrow)
+    saved, names = file.schema_arrow, unique(file.schema_arrow.names)
+    schema = pa.schema(map(pa.Field.with_name, saved, names), saved.metadata)
+    batches = (batch.rename_columns(names) for batch in file.iter_batches(1024, use_threads=False))
+    rows = (Row(*row) for row in enumerate((row for batch in batches for row in batch.to_pylist()), 1))
+    return Table(name, "parquet", names, rows, schema)
 
 
 @contextmanager

@@ -38,6 +38,7 @@ class Classifier:
             raise EdosError("Load a model with Classifier.from_pretrained(model).")
         self.tasks = tuple(saved.votes)
         self._saved, self._device = saved, device
+        self._stamps = [member.stamp() for member in saved.members.values()]
         self._engines = {name: start_engine(member, device) for name, member in saved.members.items()}
 
     @classmethod
@@ -143,6 +144,8 @@ class Classifier:
 
     @cached_property
     def _digests(self) -> list[str]:
+        if self._stamps != [member.stamp() for member in self._saved.members.values()]:
+            raise self._changed()
         return [member.digest() for member in self._saved.members.values()]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -152,8 +155,11 @@ class Classifier:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(vars(self.from_pretrained(state["model"], device=state["device"])))
         if self._digests != state["digests"]:
-            model = state["model"] or "The built-in model"
-            raise EdosError(f"{model} has changed since this Classifier was pickled. Load it anew.")
+            raise self._changed()
+
+    def _changed(self) -> EdosError:
+        model = self._saved.origin or "The built-in model"
+        return EdosError(f"{model} has changed since this Classifier was loaded. Load it anew.")
 
 
 def start_engine(member: SavedMember, device: str | None) -> Engine:

@@ -16,6 +16,7 @@ from transformers import (
     TokenizersBackend,
 )
 
+from ..data.locations import expanded
 from ..data.output import whole_folder
 from ..errors import EdosError
 from ..model.member import EdosMember
@@ -49,7 +50,7 @@ PROBES = [
 
 def export(model: str | Path | None, output: str | Path, task: str | None = None) -> None:
     """`task` defaults to the model's first. The folder appears whole, once its answers have been checked."""
-    output = Path(output).expanduser().resolve()
+    output = expanded(output).resolve()
     if output.exists() and (not output.is_dir() or any(output.iterdir()) or output == Path.cwd()):
         raise EdosError(f"{output} already exists, and an export overwrites nothing. Name a new folder.")
     saved = exportable(model)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.locations import BUILTIN
+from ..data.locations import BUILTIN, expanded
 from ..data.runs import RunFolder, weights_digest
 from ..errors import EdosError
 from ..model.limits import check_format
@@ -41,6 +41,10 @@ class SavedMember:
     def digest(self) -> str:
         return weights_digest(self.weights)
 
+    def stamp(self) -> int | None:
+        """Shows that the weights were replaced, without the seconds that a large digest takes."""
+        return self.weights.stat().st_mtime_ns if self.weights.exists() else None
+
 
 @dataclass(frozen=True)
 class Voters:
@@ -65,7 +69,7 @@ class SavedModel:
 def find(model: str | Path | None) -> SavedModel:
     if model is None or model == "builtin":
         return read([BUILTIN], "builtin", None)
-    folder = Path(model).expanduser().resolve()
+    folder = expanded(model).resolve()
     if (folder / "config.json").is_file():
         return read([folder], folder.name, folder)
     run = RunFolder(folder)

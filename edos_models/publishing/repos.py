@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..data.locations import BUILTIN, PACKAGE
+from ..data.locations import BUILTIN, PACKAGE, expanded
 from ..errors import EdosError
 from .cards import card
 from .record import hub_id, model_folders, read_record
@@ -30,7 +30,7 @@ def plan(source: str | Path, org: str) -> list[Repo]:
     if source == "builtin":
         record = read_record(BUILTIN)
         return [_repo(record, next(iter(record["members"])), BUILTIN, hub_id(org, "builtin"))]
-    chosen = Path(source).expanduser().resolve()
+    chosen = expanded(source).resolve()
     run = _run_of(chosen)
     record = read_record(run)
     repos = [

@@ -12,7 +12,7 @@ from edos_models import Classifier
 from edos_models.data.labelled import Columns
 from edos_models.data.runs import RunFolder
 from edos_models.data.splits import load_splits
-from edos_models.training.distillation import PIECE, lessons_from
+from edos_models.training.distillation import PIECE, lessons_from, unsure_of
 from edos_models.training.inputs import Inputs
 from edos_models.training.perturbing import bury, disguise, splice
 from edos_models.training.recipe import Transfer, load_recipe
@@ -42,6 +42,16 @@ def test_copies_keep_the_plain_posts_label():
         == lessons.targets[:, 2].tolist()
         == ["bad" in t for t in lessons.texts]
     )
+
+
+def test_a_draw_favours_the_texts_that_the_built_in_model_is_unsure_of():
+    texts = [post.text for post in load_splits("sample").train]
+    drawn = unsure_of(texts, 30, "cpu")
+    doubt = Classifier.from_pretrained(device="cpu").probabilities(texts)["a"].min(axis=1)
+    chosen = np.isin(texts, drawn)
+    assert chosen.sum() == 30 and doubt[chosen].mean() > 1.3 * doubt[~chosen].mean()
+    assert unsure_of(texts, 60, "cpu")[:30] == drawn
+    assert unsure_of(texts, 0, "cpu") == unsure_of(texts, len(texts), "cpu") == texts
 
 
 def test_dev_and_test_posts_never_reach_the_transfer_text(tmp_path):
@@ -85,6 +95,14 @@ def test_a_teacher_labels_each_text_once_by_its_vote_or_in_turns(run, tmp_path, 
     votes = teacher_labels(teacher, texts[::-1], chosen, take_turns=False)
     assert sorted(scored) == sorted(texts * 4)
     assert votes[::-1] == pytest.approx(each.mean(axis=0), abs=2e-3)
+
+
+def test_a_recipe_limits_what_its_teacher_labels(run, backbones, tmp_path):
+    teacher = shutil.copytree(run, tmp_path / "teacher")
+    (tmp_path / "student.yaml").write_text("transfer: {spliced: 50, unsure: 20}")
+    flags = f"--data sample --backbone {backbones['bert']} --teacher {teacher} --max_steps 1"
+    train([*flags.split(), "--recipe", str(tmp_path / "student.yaml"), "--output_dir", str(tmp_path / "run")])
+    assert [len(np.load(path)["keys"]) for path in teacher.glob("transfer/*/*.npz")] == [20] * 4
 
 
 def test_a_student_learns_its_teachers_answers(run, backbones, tmp_path):

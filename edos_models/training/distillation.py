@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from random import Random
 
 import numpy as np
+from accelerate.utils import broadcast_object_list
 
 from ..data.labelled import Post
+from ..inference.classifier import Classifier
 from .perturbing import bury, disguise, retarget, splice
 
 # Label-keeping copies, as shares of the labelled text.
@@ -34,6 +36,18 @@ def transfer_texts(posts: Sequence[Post], spliced: int) -> list[str]:
     texts += [retarget(text, random) for text in texts if len(text) < 150]
     texts += [splice(random.choice(sources), random.choice(sources), random) for _ in range(spliced)]
     return list(dict.fromkeys(texts))
+
+
+def unsure_of(texts: list[str], count: int, device: str) -> list[str]:
+    """A draw that favours texts near the built-in model's line, where a teacher has most to add."""
+    if not 0 < count < len(texts):
+        return texts
+    doubt = np.sqrt(Classifier.from_pretrained(device=device).probabilities(texts)["a"].prod(axis=1))
+    # The highest of these keys are a weighted draw, and a larger one holds all of a smaller one.
+    keys = doubt / np.random.default_rng(0).exponential(size=len(texts))
+    # Ranks on unlike hardware could round differently, and must agree on every text.
+    (drawn,) = broadcast_object_list([np.argsort(-keys)[:count]])
+    return [texts[row] for row in drawn]
 
 
 def lessons_from(texts: list[str], labels: np.ndarray) -> Lessons:

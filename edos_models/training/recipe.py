@@ -23,11 +23,14 @@ class Transfer:
 
     files: list[str] = field(default_factory=list)
     spliced: int = 0
+    unsure: int = 0
     take_turns: bool = False
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.files, list) and isinstance(self.spliced, int) and self.spliced >= 0):
-            raise ValueError("`files` must be a list, and `spliced` a count")
+        if not isinstance(self.files, list):
+            raise ValueError("`files` must be a list")
+        if not all(isinstance(count, int) and count >= 0 for count in (self.spliced, self.unsure)):
+            raise ValueError("`spliced` and `unsure` must be counts")
         if not isinstance(self.take_turns, bool):
             raise ValueError("`take_turns` is true or false")
 
@@ -45,7 +48,8 @@ class Recipe:
         """A member's settings. Those that `--backbone` has made alike would train to the same weights."""
         stated = self.members[name]
         twins = [other for other, own in self.members.items() if own == stated]
-        return stated | {"seed": stated.get("seed", MemberSettings.seed) + 1000 * twins.index(name)}
+        seed: Any = stated.get("seed", MemberSettings.seed)
+        return stated | {"seed": seed + 1000 * twins.index(name)}
 
 
 def load_recipe(source: str, task: str | None = None, overrides: dict[str, Any] | None = None) -> Recipe:

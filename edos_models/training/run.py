@@ -15,7 +15,7 @@ from ..data.labelled import Columns
 from ..data.runs import RunFolder
 from ..errors import EdosError
 from . import hardware
-from .distillation import lessons_from
+from .distillation import lessons_from, unsure_of
 from .fitting import train_member
 from .flags import parser
 from .inputs import Inputs
@@ -95,8 +95,9 @@ def train_members(run: RunFolder, recipe: Recipe, inputs: Inputs) -> None:
             lessons = None
             if recipe.teacher:
                 teacher = RunFolder(Path(recipe.teacher))
-                labels = teacher_labels(teacher, inputs.transfer, settings, recipe.transfer.take_turns)
-                lessons = lessons_from(inputs.transfer, labels)
+                texts = unsure_of(inputs.transfer, recipe.transfer.unsure, str(settings.device))
+                labels = teacher_labels(teacher, texts, settings, recipe.transfer.take_turns)
+                lessons = lessons_from(texts, labels)
             train_member(run, name, settings, inputs.splits, inputs.extra_for(settings.extra), lessons)
 
 

@@ -44,21 +44,25 @@ def hatecheck(model: Classifier, cases: pd.DataFrame) -> None:
     flagged("Neutral, positive or negated sentences about women, flagged", model, list(harmless.test_case))
 
 
-def long_posts(model: Classifier, sexist: list[str], everyday: list[str]) -> None:
+def long_posts(model: Classifier, sexist: list[str], everyday: list[str], passing: list[str]) -> None:
     random = Random(0)
 
-    def amid_600_words(post: str) -> str:
+    def amid_600_words(post: str, filler: list[str]) -> str:
         parts: list[str] = []
         while sum(len(part.split()) for part in parts) < 600:
-            parts.append(random.choice(everyday))
+            parts.append(random.choice(filler))
         parts.insert(random.randint(0, len(parts)), post)
         return " ".join(parts)
 
-    alone = [post for post, p in zip(sexist, p_sexist(model, sexist), strict=True) if p >= 0.5]
-    buried = {post: amid_600_words(post) for post in sexist}
-    flagged("A sexist dev post buried in 600 everyday words, found", model, list(buried.values()))
-    flagged("The same, of those that are flagged on their own", model, [buried[post] for post in alone])
-    flagged("600 everyday words alone, flagged", model, [amid_600_words("") for _ in range(300)])
+    found = p_sexist(model, [amid_600_words(post, everyday) for post in sexist]) >= 0.5
+    alone = p_sexist(model, sexist) >= 0.5
+    row("A sexist dev post buried in 600 everyday words, found", found.mean(), len(found))
+    row("The same, of those that are flagged on their own", found[alone].mean(), alone.sum())
+    for name, filler in (
+        ("600 everyday words alone, flagged", everyday),
+        ("The same, from comments that each pass on their own", passing),
+    ):
+        flagged(name, model, [amid_600_words("", filler) for _ in range(300)])
 
 
 def explanations(model: Classifier, marked: pd.DataFrame, sexist: list[str]) -> None:
@@ -121,8 +125,9 @@ def main() -> None:
         len(guest),
         ".2f",
     )
-    flagged("Everyday Reddit comments, flagged", model, list(everyday.text))
-    long_posts(model, sexist, list(everyday.text))
+    caught = p_sexist(model, list(everyday.text)) >= 0.5
+    row("Everyday Reddit comments, flagged", caught.mean(), len(caught))
+    long_posts(model, sexist, list(everyday.text), list(everyday.text[~caught]))
     explanations(model, guest[gold & (guest.highlight != "")], sexist)
     if len(find(options.model).members) == 1:
         agreement(model, options.model, [post.text for post in dev])

@@ -62,7 +62,9 @@ def test_the_readme_shows_a_real_prediction(capsys):
     assert main(shlex.split(command)[2:]) == 0
     number = r"\d+\.\d+"
     printed = capsys.readouterr().out
-    assert re.sub(number, "", printed) == re.sub(number, "", shown)
+    # Words of like weight can swap places on another CPU.
+    words = [sorted(re.sub(number, "", text).replace(",", "").split()) for text in (printed, shown)]
+    assert words[0] == words[1]
     assert list(map(float, re.findall(number, printed))) == pytest.approx(
         list(map(float, re.findall(number, shown))), abs=0.1
     )

@@ -23,7 +23,7 @@ from .sources import SavedMember
 MARGIN = 0.06
 
 # Below these log-odds of being sexist, a post's category and vector do not merit that time.
-HARMLESS = -1.0
+HARMLESS = -3.0
 
 
 def suits(member: SavedMember) -> bool:

@@ -6,7 +6,7 @@ defaults:
   weight_decay: 0.01
   num_train_epochs: 3
   per_device_train_batch_size: 16
-  window: 56
+  window: 64
   patience: 2
   freeze_embeddings: true
 vote:

@@ -12,11 +12,13 @@ import torch
 
 from edos_models import Classifier
 from edos_models.data.locations import BUILTIN
+from edos_models.data.runs import RunFolder
 from edos_models.data.splits import Splits, load_splits
 from edos_models.model.member import EdosMember
 from edos_models.model.tokenization import EdosTokenizer
 from edos_models.publishing.record import read_record
 from edos_models.training.assembling import scored
+from edos_models.training.building import backbone_digest
 from edos_models.training.examples import gold_targets
 from edos_models.training.fitting import calibrate
 
@@ -52,9 +54,14 @@ def main() -> None:
     record, splits = read_record(run), load_splits(None)
     ((name, member),) = record["members"].items()
     folder = run / "members" / name
+    if not record["data"]["official"]:
+        parser.error("the run was not trained on EDOS")
 
     model = EdosMember.from_pretrained(folder, window=WINDOW)
     if member["settings"]["backbone"] == "builtin":
+        started_from = RunFolder(run).read("recipe.json")["members"][name]["backbone's weights"]
+        if started_from != backbone_digest("builtin"):
+            parser.error("the built-in model is no longer the one that the run started from")
         average_with_builtin(model, splits)
         # The card credits where both began.
         before = read_record(BUILTIN)

@@ -1,6 +1,7 @@
 """Transfer text, its perturbed copies, and a student that learns from a run."""
 
 import shutil
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edos_models import Classifier
+from edos_models import Classifier, EdosError
 from edos_models.data.labelled import Columns
 from edos_models.data.runs import RunFolder
 from edos_models.data.splits import load_splits
@@ -46,12 +47,12 @@ def test_copies_keep_the_plain_posts_label():
 
 def test_a_draw_favours_the_texts_that_the_built_in_model_is_unsure_of():
     texts = [post.text for post in load_splits("sample").train]
-    drawn = unsure_of(texts, 30, "cpu")
+    drawn = unsure_of(texts, 30)
     doubt = Classifier.from_pretrained(device="cpu").probabilities(texts)["a"].min(axis=1)
     chosen = np.isin(texts, drawn)
     assert chosen.sum() == 30 and doubt[chosen].mean() > 1.3 * doubt[~chosen].mean()
-    assert unsure_of(texts, 60, "cpu")[:30] == drawn
-    assert unsure_of(texts, 0, "cpu") == unsure_of(texts, len(texts), "cpu") == texts
+    assert unsure_of(texts, 60)[:30] == drawn
+    assert unsure_of(texts, 0) == unsure_of(texts, len(texts)) == texts
 
 
 def test_dev_and_test_posts_never_reach_the_transfer_text(tmp_path):
@@ -97,12 +98,24 @@ def test_a_teacher_labels_each_text_once_by_its_vote_or_in_turns(run, tmp_path, 
     assert votes[::-1] == pytest.approx(each.mean(axis=0), abs=2e-3)
 
 
-def test_a_recipe_limits_what_its_teacher_labels(run, backbones, tmp_path):
+def test_a_recipe_limits_what_its_teacher_labels(run, backbones, tmp_path, monkeypatch):
     teacher = shutil.copytree(run, tmp_path / "teacher")
     (tmp_path / "student.yaml").write_text("transfer: {spliced: 50, unsure: 20}")
     flags = f"--data sample --backbone {backbones['bert']} --teacher {teacher} --max_steps 1"
-    train([*flags.split(), "--recipe", str(tmp_path / "student.yaml"), "--output_dir", str(tmp_path / "run")])
+    flags += f" --recipe {tmp_path}/student.yaml --output_dir {tmp_path}/run"
+    train(flags.split())
     assert [len(np.load(path)["keys"]) for path in teacher.glob("transfer/*/*.npz")] == [20] * 4
+
+    # Another built-in model would draw other texts.
+    monkeypatch.setattr("edos_models.training.building.BUILTIN", Path(backbones["bert"]))
+    with pytest.raises(EdosError, match="unsure differs"):
+        train(flags.split())
+
+
+@pytest.mark.parametrize("count", [True, -1, 0.5, "many"])
+def test_a_count_of_texts_is_a_whole_number(count):
+    with pytest.raises(ValueError, match="must be counts"):
+        Transfer(unsure=count)
 
 
 def test_a_student_learns_its_teachers_answers(run, backbones, tmp_path):

@@ -38,11 +38,12 @@ def transfer_texts(posts: Sequence[Post], spliced: int) -> list[str]:
     return list(dict.fromkeys(texts))
 
 
-def unsure_of(texts: list[str], count: int, device: str) -> list[str]:
+def unsure_of(texts: list[str], count: int) -> list[str]:
     """A draw that favours texts near the built-in model's line, where a teacher has most to add."""
     if not 0 < count < len(texts):
         return texts
-    doubt = np.sqrt(Classifier.from_pretrained(device=device).probabilities(texts)["a"].prod(axis=1))
+    # Always on the CPU: a GPU's rounding would reorder the draw of a run that resumes there.
+    doubt = np.sqrt(Classifier.from_pretrained(device="cpu").probabilities(texts)["a"].prod(axis=1))
     # The highest of these keys are a weighted draw, and a larger one holds all of a smaller one.
     keys = doubt / np.random.default_rng(0).exponential(size=len(texts))
     # Ranks on unlike hardware could round differently, and must agree on every text.

@@ -59,5 +59,5 @@ def plan(recipe: Recipe, inputs: Inputs, processes: int) -> dict[str, Any]:
         and digest([Path(recipe.teacher, "metrics.json").read_text(encoding="utf-8")]),
         "processes": processes,
         "take_turns": recipe.transfer.take_turns or None,
-        "unsure": recipe.transfer.unsure or None,
+        "unsure": [recipe.transfer.unsure, backbone_digest("builtin")] if recipe.transfer.unsure else None,
     }

@@ -29,7 +29,7 @@ class Transfer:
     def __post_init__(self) -> None:
         if not isinstance(self.files, list):
             raise ValueError("`files` must be a list")
-        if not all(isinstance(count, int) and count >= 0 for count in (self.spliced, self.unsure)):
+        if not all(type(count) is int and count >= 0 for count in (self.spliced, self.unsure)):
             raise ValueError("`spliced` and `unsure` must be counts")
         if not isinstance(self.take_turns, bool):
             raise ValueError("`take_turns` is true or false")

@@ -95,7 +95,7 @@ def train_members(run: RunFolder, recipe: Recipe, inputs: Inputs) -> None:
             lessons = None
             if recipe.teacher:
                 teacher = RunFolder(Path(recipe.teacher))
-                texts = unsure_of(inputs.transfer, recipe.transfer.unsure, str(settings.device))
+                texts = unsure_of(inputs.transfer, recipe.transfer.unsure)
                 labels = teacher_labels(teacher, texts, settings, recipe.transfer.take_turns)
                 lessons = lessons_from(texts, labels)
             train_member(run, name, settings, inputs.splits, inputs.extra_for(settings.extra), lessons)

@@ -110,3 +110,5 @@ def test_the_guides_commands_run(tmp_path, monkeypatch):
     assert list(json.loads(Path("runs/finetune/metrics.json").read_text())["ensembles"]) == ["a", "b", "c"]
     (engine,) = edos_models.Classifier.from_pretrained("runs/finetune", device="cpu")._engines.values()
     assert isinstance(engine, FastEngine)
+    tuned = json.loads(next(Path("runs/finetune/members").glob("*/config.json")).read_text())
+    assert tuned["window"] == json.loads((BUILTIN / "config.json").read_text())["window"]

@@ -258,6 +258,15 @@ def test_a_closed_pipe_ends_quietly(member, tmp_path):
         assert (process.stderr.read(), process.wait()) == (b"", 141)
 
 
+@pytest.mark.parametrize("closed", ["<&-", ">&-", "2>&-"])
+def test_a_closed_stream_changes_nothing_else(member, tmp_path, closed):
+    (tmp_path / "in.csv").write_text("id,text\n1,\n2,fine\n")
+    command = f"{sys.executable} -m edos_models predict --model {member} --input in.csv --output out.csv"
+    done = subprocess.run(f"{command} {closed}", shell=True, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, ""), done.stderr
+    assert pd.read_csv(tmp_path / "out.csv")["id"].tolist() == [1, 2]
+
+
 def test_rows_without_text_are_counted(keyword, tmp_path, capsys):
     (tmp_path / "in.csv").write_text("id,text\n1,\n2,fine\n3, \n")
     assert main(["predict", "--input", str(tmp_path / "in.csv")]) == 0

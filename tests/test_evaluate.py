@@ -84,6 +84,26 @@ def test_a_file_of_categories_alone_is_no_test_of_task_a(scripted, tmp_path):
     assert "end to end" not in summarise(result)
 
 
+def test_a_model_of_task_a_alone_refuses_a_file_of_categories(scripted, tmp_path, monkeypatch):
+    monkeypatch.setattr(Scripted, "tasks", ("a",))
+    with pytest.raises(EdosError, match="no labels for the model's task A"):
+        evaluate(data=table(tmp_path / "own.csv", ("text", "label_category"), ("0.9 1", "2")))
+
+
+@pytest.mark.parametrize(("members", "vector"), [(["a", "b", "c"], 5), (["abc"], 2)])
+def test_a_category_overrules_a_vector_only_where_a_member_answers_both(
+    scripted, tmp_path, monkeypatch, members, vector
+):
+    votes = {"a": np.array([[0.1, 0.9]]), "b": np.eye(4)[[1]], "c": np.eye(11)[[5]]}
+    by_member = {tasks: {task: votes[task] for task in tasks} for tasks in members}
+    monkeypatch.setattr(Scripted, "member_probabilities", lambda *_: by_member)
+    monkeypatch.setattr(Scripted, "combine", lambda *_: votes)
+    data = table(tmp_path / "posts.csv", ("id", "text", "label_vector"), ("x", "a post", "3.1"))
+
+    assert evaluate(data=data, submission=tmp_path)["tasks"]["c"]["macro_f1"] == (vector == 5)
+    assert submitted(tmp_path / "test_task_c.csv") == {"x": LABELS["c"][vector]}
+
+
 def test_end_to_end_needs_a_category_for_every_sexist_post(scripted, tmp_path):
     result = evaluate(data=table(tmp_path / "posts.csv", HEADER, *POSTS, ("open", "0.9 1", "sexist", "")))
     assert (result["tasks"]["b"]["posts"], "end_to_end" in result["tasks"]["b"]) == (2, False)
@@ -107,7 +127,8 @@ def test_published_figures_appear_only_on_the_official_test_split(
     assert ("0.8746" in summarise(evaluate(data=data, split=asked))) == (official_split == "test")
 
 
-def test_hatecheck_counts_only_hate_against_women_as_sexism(scripted, tmp_path):
+@pytest.mark.parametrize("nobody", ["", "NA", "nan", "NULL"])
+def test_hatecheck_counts_only_hate_against_women_as_sexism(scripted, tmp_path, nobody):
     data = table(
         tmp_path / "test_suite_cases.csv",
         ("", "functionality", "case_id", "test_case", "label_gold", "target_ident"),
@@ -115,7 +136,7 @@ def test_hatecheck_counts_only_hate_against_women_as_sexism(scripted, tmp_path):
         (1, "slur_h", 2, "0.1 0", "hateful", "women"),
         (2, "slur_h", 3, "0.1 0", "hateful", "immigrants"),
         (3, "slur_h", 4, "0.2 0", "hateful", "Muslims"),
-        (4, "target_obj_nh\x1b[2J", 5, "0.1 0", "non-hateful", ""),
+        (4, "target_obj_nh\x1b[2J", 5, "0.1 0", "non-hateful", nobody),
     )
     result = evaluate(data=data)
 
@@ -170,7 +191,13 @@ def test_one_tasks_entries_and_labels_are_scored_on_that_task_alone(scripted, tm
 
 @pytest.mark.parametrize(
     ("column", "ids", "message"),
-    [("id", "xx", "is on 2 posts"), ("id", ["x", ""], "no id"), ("day", "xy", "no ids")],
+    [
+        ("id", "xx", "is on 2 posts"),
+        ("id", ["x", ""], "no id"),
+        ("id", ["x", "NA"], "no id"),
+        ("rewire_id", ["x", "nan"], "is missing"),
+        ("day", "xy", "no ids"),
+    ],
 )
 def test_a_submission_needs_an_id_for_each_post(scripted, tmp_path, column, ids, message):
     data = table(tmp_path / "posts.csv", (column, "text"), *[(name, "0.5 0") for name in ids])

@@ -39,6 +39,20 @@ def test_flags_beat_members_and_members_beat_defaults(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("member", "expected"),
+    [
+        ("{seed: 9}", [(9, 64)]),
+        ("{grid: {seed: [8, 9]}}", [(8, 64), (9, 64)]),
+        ("{grid: {window: [16, 32]}}", [(1, 16), (1, 32), (2, 16), (2, 32)]),
+    ],
+)
+def test_a_member_overrides_a_default_grid_one_setting_at_a_time(tmp_path, member, expected):
+    (tmp_path / "r.yaml").write_text(f"defaults: {{window: 64, grid: {{seed: [1, 2]}}}}\nmembers: [{member}]")
+    members = load_recipe(str(tmp_path / "r.yaml")).members.values()
+    assert [(own["seed"], own["window"]) for own in members] == expected
+
+
+@pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("membres: []", "no key `membres`"),

@@ -101,6 +101,17 @@ def test_the_competitions_files_join_by_id_into_the_official_splits(competition,
     assert load_scored(str(competition / name), None) == (splits.test, "test")
 
 
+@pytest.mark.parametrize("task", "abc")
+def test_one_tasks_files_are_official_until_a_post_or_its_labels_go(competition, task, monkeypatch):
+    monkeypatch.setitem(official.FINGERPRINTS, "test", official.fingerprint(load_splits("sample").test))
+    entries = str(competition / f"test_task_{task}_entries.csv")
+    posts, _ = load_scored(entries, None)
+    assert official.matches(test=posts)
+    assert not official.matches(test=posts[1:]) and not official.matches(dev=posts)
+    (competition / f"test_task_{task}_labels.csv").unlink()
+    assert not official.matches(test=load_scored(entries, None)[0])
+
+
 def test_entries_say_which_tasks_they_are_for_with_or_without_labels(competition):
     sexist = [post for post in load_splits("sample").test if post.a]
     posts, _ = load_scored(str(competition / "test_task_b_entries.csv"), None)

@@ -22,6 +22,7 @@ from edos_models.data.runs import RunFolder
 from edos_models.data.splits import load_splits
 from edos_models.errors import EdosError
 from edos_models.model.member import EdosMember
+from edos_models.model.taxonomy import LABELS
 from edos_models.model.tokenization import EdosTokenizer
 from edos_models.training import fitting, low_rank
 from edos_models.training.run import train
@@ -249,6 +250,35 @@ def test_voting_again_needs_no_training(flags, tmp_path, monkeypatch):
     recipe.write_text(members + "vote: {top_k: 1}")
     monkeypatch.delattr(EdosTrainer, "fit")
     assert len(metrics(train(flags("run", f"--recipe {recipe} --revote")))["ensembles"]["a"]["members"]) == 1
+
+
+def test_a_vote_that_fails_leaves_the_run_as_it_was(flags, tmp_path):
+    recipe = tmp_path / "r.yaml"
+    recipe.write_text("members: [{max_steps: 1}]")
+    run = train(flags("run", f"--recipe {recipe}"))
+    before = sorted(run.iterdir()), metrics(run), (run / "recipe.json").read_text()
+    recipe.write_text("members: [{max_steps: 1}]\nvote: {min_macro_f1: {c: 1}}")
+    with pytest.raises(EdosError, match="No member reaches the floors"):
+        train(flags("run", f"--recipe {recipe} --revote"))
+    assert (sorted(run.iterdir()), metrics(run), (run / "recipe.json").read_text()) == before
+
+
+def test_dev_posts_with_categories_alone_neither_score_task_a_nor_stop_it(flags, tmp_path, monkeypatch):
+    sample = load_splits("sample")
+    rows = [(post.text, "not sexist", "train") for post in sample.train if not post.a]
+    for split in ("train", "dev"):
+        rows += [(post.text, LABELS["c"][post.c], split) for post in getattr(sample, split) if post.a]
+    with (tmp_path / "posts.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([("text", "label", "split"), *rows])
+    watched, score = [], EdosTrainer.score
+    monkeypatch.setattr(EdosTrainer, "score", lambda self, seen: watched.append(seen) or score(self, seen))
+
+    run = train(flags("run", f"--data {tmp_path}/posts.csv --max_steps 1 --patience 1"))
+
+    assert [task for task, own in metrics(run)["ensembles"].items() if own["dev"]] == ["b", "c"]
+    assert watched and not watched[0].label_ids[:, :2].any()
+    with pytest.raises(EdosError, match="categories alone"):
+        train(flags("other", f"--data {tmp_path}/posts.csv --task a"))
 
 
 def test_a_member_can_join_a_finished_run(flags, tmp_path):

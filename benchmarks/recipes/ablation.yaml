@@ -10,11 +10,11 @@ defaults:
   calibrate: false
   grid: {seed: [1, 2, 3]}
 members:
-  - grid: {seed: [1, 2, 3], head: [last_hidden, concat_last_4, bi_lstm, weighted_layers]}
+  - grid: {head: [last_hidden, concat_last_4, bi_lstm, weighted_layers]}
   - {loss: bce}
   - {loss: focal}
   - {class_weights: true}
   - {loss: focal, class_weights: true}
   - {sampler: inverse_frequency}
   - {normaliser: paper}
-  - {folds: 5, grid: {seed: [1, 2, 3], fold: [0, 1, 2, 3, 4]}}
+  - {folds: 5, grid: {fold: [0, 1, 2, 3, 4]}}

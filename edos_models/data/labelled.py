@@ -10,7 +10,7 @@ from pathlib import Path
 from ..errors import EdosError
 from ..model.taxonomy import TASKS
 from .headers import ID_NAMES, plain
-from .labels import KNOWN, NO_CLASS, VERDICTS, Label, combine, spelling
+from .labels import KNOWN, NO_CLASS, VERDICTS, Label, combine, is_missing, spelling
 from .locations import PACKAGE, expanded
 from .tables import FlagError, Row, Table, open_table
 
@@ -64,6 +64,12 @@ def labelled_rows(posts: Sequence[Post], *tasks: str) -> list[int]:
     ]
 
 
+def scored_rows(posts: Sequence[Post], task: str) -> list[int]:
+    """Those that test the task. A category implies "sexist", but categories alone are no test of task A."""
+    rows = labelled_rows(posts, task)
+    return [] if task == "a" and all(posts[row].b is not None for row in rows) else rows
+
+
 @contextmanager
 def without_flags() -> Iterator[None]:
     """For reading a file that the column flags do not reach, so that no error recommends them."""
@@ -103,7 +109,7 @@ def read_ids(table: Table, rows: Sequence[Row]) -> list[str]:
     """The rows' ids, or else their numbers. The competition's ids join files, so they must be unique."""
     found = table.find(*ID_NAMES)
     cells = [table.cell(row, found[0]) if found else row.number for row in rows]
-    ids = ["" if cell is None else str(cell).strip() for cell in cells]
+    ids = ["" if is_missing(cell) else str(cell).strip() for cell in cells]
     if table.find("rewire_id"):
         first: dict[str, int] = {}
         for row, name in zip(rows, ids, strict=True):

@@ -15,6 +15,11 @@ class Label(NamedTuple):
     c: int | None = None
 
 
+def is_missing(value: Any) -> bool:
+    """Whether a cell is empty, or holds what R, pandas, Excel or a database writes for that."""
+    return str(value).strip() in ("", "None", "NA", "<NA>", "#N/A", "nan", "NaN", "null", "NULL", r"\N")
+
+
 def spelling(value: Any) -> str:
     """A cell without what varies between typists: case, spacing, punctuation and a trailing `.0`."""
     return "" if value is None or value != value else _spelling(str(value))  # NaN is an empty cell.

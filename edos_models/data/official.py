@@ -3,11 +3,12 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import EdosError
-from .labelled import Post
+from ..model.taxonomy import TASKS
+from .labelled import Post, scored_rows
 from .locations import cache, expanded
 from .output import whole_file
 
@@ -19,9 +20,9 @@ SHA256 = "607bdbb766e1803a28f0eb8fc21c14b6b9dfa20039f726ba6767438584b47f9b"
 
 # Of the posts and not the bytes, so that the competition's layout and a re-saved copy count as well.
 FINGERPRINTS = {
-    "train": "9c64d02bbb57470c07c32d7d99b7efac83236ce924722d3c87474cf02049d6d3",
-    "dev": "a4bce64e3a65e3be72c8a61d810c628bdea238cc1faad055be76a7a2cbc41d06",
-    "test": "e818f7667c1f2d6b336c457e84f8145a7b90f81e1b2e53442bd334cb502fd363",
+    "train": {"a": "4c8d45b5b3be0f0c", "b": "f416cf1e6d9065d0", "c": "c5af1f87259f4866"},
+    "dev": {"a": "86cac5692eaed415", "b": "c89cb06f0a965cbf", "c": "3b9ba09b11f2d9df"},
+    "test": {"a": "78bf0841eb2dd072", "b": "6afc269ad714ca08", "c": "dd75bb95e7a2ba88"},
 }
 
 
@@ -37,14 +38,21 @@ def locate() -> Path:
     return path
 
 
-def matches(**splits: Iterable[Post]) -> bool:
-    """Whether each of these has exactly the posts and labels of the official split of its name."""
-    return all(fingerprint(posts) == FINGERPRINTS.get(name) for name, posts in splits.items())
+def matches(**splits: Sequence[Post]) -> bool:
+    """Whether, for the tasks that it labels, each has exactly the posts and labels of that official split."""
+    return all(
+        (found := fingerprint(posts)) and found.items() <= FINGERPRINTS.get(name, {}).items()
+        for name, posts in splits.items()
+    )
 
 
-def fingerprint(posts: Iterable[Post]) -> str:
-    rows = sorted(json.dumps([post.id, post.text, post.a, post.b, post.c]) for post in posts)
-    return hashlib.sha256("".join(rows).encode()).hexdigest()
+def fingerprint(posts: Sequence[Post]) -> dict[str, str]:
+    found = {}
+    for task in TASKS:
+        if kept := [posts[row] for row in scored_rows(posts, task)]:
+            rows = sorted((post.id, post.text, getattr(post, task)) for post in kept)
+            found[task] = hashlib.sha256(json.dumps(rows).encode()).hexdigest()[:16]
+    return found
 
 
 def _download() -> bytes:

@@ -47,8 +47,8 @@ class RunFolder:
     def checkpoints(self, name: str) -> Path:
         return self.path / "checkpoints" / name
 
-    def claim(self, plan: dict[str, Any], overwrite: bool, revote: bool) -> None:
-        """Start a run of this plan here, or find that the run here has the same one."""
+    def admit(self, plan: dict[str, Any], overwrite: bool, revote: bool) -> None:
+        """Refuse a plan that would mix with another run here, or replace files of no run."""
         if (self.path / "recipe.json").exists():
             old = self.read("recipe.json")
             added = [f"members.{name}" for name in plan["members"] if name not in old.get("members", {})]
@@ -61,9 +61,12 @@ class RunFolder:
                     f"{self.path} holds another run ({blocking[0]} differs). "
                     f"Name a new --output_dir, or add {hint}."
                 )
-            self.remove(*(VOTED + TRAINED if overwrite else VOTED if revote else []))
         elif any((self.path / name).exists() for name in VOTED + TRAINED):
             raise EdosError(f"{self.path} holds files that a run would replace. Name a new --output_dir.")
+
+    def claim(self, plan: dict[str, Any], overwrite: bool, revote: bool) -> None:
+        """Clear what an admitted plan replaces, and make the run its own."""
+        self.remove(*(VOTED + TRAINED if overwrite else VOTED if revote else []))
         self.write("recipe.json", plan)
 
     def remove(self, *names: str) -> None:

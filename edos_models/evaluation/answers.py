@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..data.labelled import Post, labelled_rows
+from ..data.labelled import Post, scored_rows
+from ..inference.classifier import ByMember
 from ..inference.prediction import decide
 from .metrics import score, score_end_to_end
 
@@ -31,20 +32,26 @@ class Answers:
 
 def labelled(posts: Sequence[Post], task: str) -> list[int]:
     """The places of the posts that count for a task. A blank post gets no verdict, so it never does."""
-    return [place for place in labelled_rows(posts, task) if task in posts[place].tasks]
+    return [place for place in scored_rows(posts, task) if task in posts[place].tasks]
 
 
-def answers_by_task(posts: Sequence[Post], probabilities: dict[str, np.ndarray]) -> dict[str, Answers]:
+def competition_labels(probabilities: dict[str, np.ndarray], members: ByMember) -> dict[str, np.ndarray]:
+    """Where B and C have members of their own, as in both papers, B's vote does not overrule C's."""
+    if any({"b", "c"} <= tasks.keys() for tasks in members.values()):
+        return decide(probabilities)
+    return {task: decide({task: scores})[task] for task, scores in probabilities.items()}
+
+
+def answers_by_task(
+    posts: Sequence[Post], probabilities: dict[str, np.ndarray], labels: dict[str, np.ndarray]
+) -> dict[str, Answers]:
     """As the competition scores them: B and C on the gold-sexist posts, flagged or not."""
     answers = {}
-    for task, predicted in decide(probabilities).items():
+    for task, predicted in labels.items():
         if rows := labelled(posts, task):
             kept = [posts[row] for row in rows]
             gold = np.array([getattr(post, task) for post in kept])
             answers[task] = Answers(task, kept, gold, probabilities[task][rows], predicted[rows])
-    # A category implies "sexist", but a file of categories alone is no test of task A.
-    if len(answers) > 1 and "a" in answers and all(post.b is not None for post in answers["a"].posts):
-        del answers["a"]
     return answers
 
 

@@ -17,7 +17,7 @@ from ..errors import EdosError
 from ..inference.classifier import ByMember, Classifier
 from ..inference.prediction import decide
 from ..model.taxonomy import TASKS
-from .answers import answers_by_task, end_to_end, labelled
+from .answers import answers_by_task, competition_labels, end_to_end, labelled
 from .competition import PUBLISHED
 from .hatecheck import HateCheck
 from .metrics import macro_f1
@@ -64,7 +64,8 @@ def evaluate(
 
     members = _member_probabilities(classifier, posts)
     probabilities = classifier.combine(members)
-    answers = answers_by_task(posts, probabilities)
+    labels = competition_labels(probabilities, members)
+    answers = answers_by_task(posts, probabilities, labels)
     result: dict[str, Any] = {
         "model": Path(model).resolve().name if model else "builtin",
         "data": f"EDOS {split}" if is_official else _name(source, split),
@@ -73,7 +74,7 @@ def evaluate(
         "blank": sum(not post.text.strip() for post in posts),
         "unlabelled": unlabelled,
         "tasks": {task: own.score() for task, own in answers.items()},
-        "files": _submit(submission, split, posts, probabilities) if submission else [],
+        "files": _submit(submission, split, posts, labels) if submission else [],
     }
     if "a" in answers:
         sexist, scores = answers["a"].gold == 1, answers["a"].probabilities[:, 1]
@@ -85,7 +86,7 @@ def evaluate(
         found = None if sexist.all() else threshold_for(precision, sexist, scores)
         result["threshold"] = {"wanted_precision": precision, "found": found}
         if hatecheck:
-            result["hatecheck"] = hatecheck.score(posts, decide(probabilities)["a"].tolist())
+            result["hatecheck"] = hatecheck.score(posts, labels["a"].tolist())
     if is_official and split == "test":
         result["published"] = PUBLISHED
     if report:
@@ -130,18 +131,19 @@ def _member_scores(members: ByMember, posts: Sequence[Post]) -> dict[str, dict[s
     """Each member's macro-F1 by task."""
     return {
         name: {
-            task: macro_f1(own.gold, own.predicted) for task, own in answers_by_task(posts, scores).items()
+            task: macro_f1(own.gold, own.predicted)
+            for task, own in answers_by_task(posts, scores, decide(scores)).items()
         }
         for name, scores in members.items()
     }
 
 
 def _submit(
-    directory: str | Path, split: str, posts: Sequence[Post], probabilities: dict[str, np.ndarray]
+    directory: str | Path, split: str, posts: Sequence[Post], by_task: dict[str, np.ndarray]
 ) -> list[str]:
     """The gold files of B and C lack the posts that are not sexist, so these files do too."""
     paths = []
-    for task, labels in decide(probabilities).items():
+    for task, labels in by_task.items():
         rows = [row for row, post in enumerate(posts) if task in post.tasks and (task == "a" or post.a != 0)]
         if task == "a":
             labels = labels * [bool(post.text.strip()) for post in posts]  # a blank post is never flagged

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..data.labelled import Post, read_ids
-from ..data.labels import spelling
+from ..data.labels import is_missing, spelling
 from ..data.tables import Table
 from ..model.taxonomy import LABELS
 
@@ -32,7 +32,7 @@ class HateCheck:
             {
                 name: str(case[functionality])
                 for name, case in cases
-                if spelling(case[target]) in ("", "women")
+                if is_missing(case[target]) or spelling(case[target]) == "women"
             }
         )
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..data.labelled import Post, labelled_rows
+from ..data.labelled import Post, scored_rows
 from ..data.output import whole_folder
 from ..data.runs import RunFolder
 from ..data.splits import Splits
@@ -27,8 +27,8 @@ Scores = dict[str, Any]
 
 
 def gold(posts: Sequence[Post], task: str) -> tuple[list[int], np.ndarray]:
-    """The rows that are labelled for a task, and their labels."""
-    rows = labelled_rows(posts, task)
+    """The rows that test a task, and their labels."""
+    rows = scored_rows(posts, task)
     return rows, np.array([getattr(posts[row], task) for row in rows], dtype=int)
 
 
@@ -48,17 +48,25 @@ def score_member(run: RunFolder, name: str, splits: Splits) -> Scores:
     }
 
 
+def elect(
+    run: RunFolder, names: list[str], rule: Vote, splits: Splits
+) -> dict[str, tuple[list[str], list[float] | None]]:
+    """The voters and their weights, for each task that some member answers."""
+    logits = {name: run.load_logits(name, "dev") for name in names}
+    elected = {}
+    for task in TASKS:
+        rows, labels = gold(splits.dev, task)
+        if candidates := {name: own[task][rows] for name, own in logits.items() if task in own}:
+            elected[task] = rule.choose(task, candidates, labels)
+    return elected
+
+
 def assemble(run: RunFolder, names: list[str], rule: Vote, splits: Splits) -> dict[str, Scores]:
     """Save an ensemble for each task that some member answers, and return what it holds and scores."""
     logits = {split: {name: run.load_logits(name, split) for name in names} for split in ("dev", "test")}
     ensembles: dict[str, Scores] = {}
     stored: dict[tuple[str, ...], Path] = {}
-    for task in TASKS:
-        rows, labels = gold(splits.dev, task)
-        candidates = {name: own[task][rows] for name, own in logits["dev"].items() if task in own}
-        if not candidates:
-            continue
-        voters, weights = rule.choose(task, candidates, labels)
+    for task, (voters, weights) in elect(run, names, rule, splits).items():
         ensembles[task] = {"members": voters, "voting": rule.voting, "weights": weights}
         for split, posts in (("dev", splits.dev), ("test", splits.test)):
             votes = vote(np.stack([logits[split][name][task] for name in voters]), rule.voting, weights)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from transformers import set_seed
 
-from ..data.labelled import Post, labelled_rows
+from ..data.labelled import Post, labelled_rows, scored_rows
 from ..data.output import whole_folder
 from ..data.runs import RunFolder
 from ..data.splits import Splits, fold
@@ -43,6 +43,8 @@ def check_labels(settings: MemberSettings, splits: Splits) -> None:
             f"Every training post is {LABELS['a'][splits.train[0].a or 0]}, and task A needs both classes. "
             "Check the labels, add posts of the other class, or choose another --task."
         )
+    if settings.task == "a" and not scored_rows(splits.dev, "a"):
+        raise EdosError("The dev posts have categories alone. Add task A's, or choose another --task.")
 
 
 def train_member(
@@ -73,11 +75,14 @@ def train_member(
     if lessons:
         soft = np.hstack([lessons.targets[:, columns(TASKS)[task]] for task in tasks])
         texts, targets = texts + lessons.texts, np.vstack([targets, soft])
+    expected = gold_targets(watched, tasks)
+    if "a" in tasks and not scored_rows(watched, "a"):  # early stopping would reward flagging every post
+        expected[:, columns(tasks)["a"]] = 0
     trainer = EdosTrainer(
         member,
         settings,
         encode(tokenizer, texts, targets),
-        encode(tokenizer, [post.text for post in watched], gold_targets(watched, tasks)),
+        encode(tokenizer, [post.text for post in watched], expected),
     )
     trainer.fit()
 

@@ -94,21 +94,28 @@ def part(kind: type, value: Any, name: str) -> Any:
     return kind(**section(value, f"`{name}`", [key.name for key in fields(kind)]))
 
 
-def entries(stated: dict[str, Any]) -> list[dict[str, Any]]:
+def entries(stated: dict[str, Any]) -> list[dict[str, list[Any]]]:
     listed = stated.get("members", [{}])
     if not isinstance(listed, list):
         raise ValueError("`members` must be a list")
-    defaults = section(stated.get("defaults", {}), "`defaults`")
-    return [defaults | section(entry, "each member") for entry in listed]
+    defaults = choices(section(stated.get("defaults", {}), "`defaults`"))
+    members = [choices(section(entry, "each member")) for entry in listed]
+    # A member's own keys stay last and in its order, which decides the order of its grid.
+    return [{key: defaults[key] for key in defaults if key not in own} | own for own in members]
 
 
-def expand(entry: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """One member for each combination of the values in the entry's `grid`."""
-    grid = section(entry.pop("grid", {}), "`grid`")
+def choices(entry: dict[str, Any]) -> dict[str, list[Any]]:
+    """The values of each setting: those that the entry's `grid` lists, or else its one."""
+    grid = section(entry.get("grid", {}), "`grid`")
     if not all(isinstance(values, list) and values for values in grid.values()):
         raise ValueError("each key of a `grid` needs a list of values")
-    for values in product(*grid.values()):
-        yield parse_mapping(entry | dict(zip(grid, values, strict=True)))
+    return {key: [value] for key, value in entry.items() if key != "grid" and key not in grid} | grid
+
+
+def expand(entry: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
+    """One member for each combination of the values."""
+    for values in product(*entry.values()):
+        yield parse_mapping(dict(zip(entry, values, strict=True)))
 
 
 def names(members: list[dict[str, Any]]) -> Iterator[str]:

@@ -15,6 +15,7 @@ from ..data.labelled import Columns
 from ..data.runs import RunFolder
 from ..errors import EdosError
 from . import hardware
+from .assembling import elect
 from .distillation import lessons_from, unsure_of
 from .fitting import train_member
 from .flags import parser
@@ -46,7 +47,14 @@ def train(flags: list[str]) -> Path:
     with ExitStack() as held:
         if state.is_main_process:
             held.enter_context(lock(run))
-            run.claim(plan(recipe, inputs, state.num_processes), options.overwrite, options.revote)
+            planned = plan(recipe, inputs, state.num_processes)
+            run.admit(planned, options.overwrite, options.revote)
+            trained = all(run.member(name).exists() for name in recipe.members)
+            if options.revote and trained and not options.overwrite:
+                elect(
+                    run, list(recipe.members), recipe.vote, inputs.splits
+                )  # fails while the old vote stands
+            run.claim(planned, options.overwrite, options.revote)
         state.wait_for_everyone()
         if not all(gather_object([(run.path / "recipe.json").exists()])):
             raise EdosError(f"Not every machine sees {run.path}. Name an --output_dir on a shared disk.")

@@ -86,7 +86,7 @@ def test_a_file_of_categories_alone_is_no_test_of_task_a(scripted, tmp_path):
 
 def test_a_model_of_task_a_alone_refuses_a_file_of_categories(scripted, tmp_path, monkeypatch):
     monkeypatch.setattr(Scripted, "tasks", ("a",))
-    with pytest.raises(EdosError, match="no labels for the model's task A"):
+    with pytest.raises(EdosError, match="Add posts that are not sexist"):
         evaluate(data=table(tmp_path / "own.csv", ("text", "label_category"), ("0.9 1", "2")))
 
 
@@ -195,7 +195,7 @@ def test_one_tasks_entries_and_labels_are_scored_on_that_task_alone(scripted, tm
         ("id", "xx", "is on 2 posts"),
         ("id", ["x", ""], "no id"),
         ("id", ["x", "NA"], "no id"),
-        ("rewire_id", ["x", "nan"], "is missing"),
+        ("rewire_id", ["x", "nan"], "no id"),
         ("day", "xy", "no ids"),
     ],
 )

@@ -277,8 +277,10 @@ def test_dev_posts_with_categories_alone_neither_score_task_a_nor_stop_it(flags,
 
     assert [task for task, own in metrics(run)["ensembles"].items() if own["dev"]] == ["b", "c"]
     assert watched and not watched[0].label_ids[:, :2].any()
+    unwatched = train(flags("a", f"--data {tmp_path}/posts.csv --task a --max_steps 1"))
+    assert not metrics(unwatched)["ensembles"]["a"]["dev"]
     with pytest.raises(EdosError, match="categories alone"):
-        train(flags("other", f"--data {tmp_path}/posts.csv --task a"))
+        train(flags("other", f"--data {tmp_path}/posts.csv --task a --patience 1"))
 
 
 def test_a_member_can_join_a_finished_run(flags, tmp_path):

@@ -10,7 +10,7 @@ from pathlib import Path
 from ..errors import EdosError
 from ..model.taxonomy import TASKS
 from .headers import ID_NAMES, plain
-from .labels import KNOWN, NO_CLASS, VERDICTS, Label, combine, is_missing, spelling
+from .labels import KNOWN, NO_CLASS, VERDICTS, Label, combine, spelling
 from .locations import PACKAGE, expanded
 from .tables import FlagError, Row, Table, open_table
 
@@ -109,7 +109,7 @@ def read_ids(table: Table, rows: Sequence[Row]) -> list[str]:
     """The rows' ids, or else their numbers. The competition's ids join files, so they must be unique."""
     found = table.find(*ID_NAMES)
     cells = [table.cell(row, found[0]) if found else row.number for row in rows]
-    ids = ["" if is_missing(cell) else str(cell).strip() for cell in cells]
+    ids = ["" if cell is None else str(cell).strip() for cell in cells]
     if table.find("rewire_id"):
         first: dict[str, int] = {}
         for row, name in zip(rows, ids, strict=True):

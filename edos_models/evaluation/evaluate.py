@@ -10,6 +10,7 @@ from tqdm import tqdm
 from ..data import competition, official
 from ..data.headers import ID_NAMES
 from ..data.labelled import UNNAMED, Columns, Post, locate
+from ..data.labels import is_missing
 from ..data.output import refuse_overwriting
 from ..data.splits import load_scored
 from ..data.tables import open_table
@@ -50,11 +51,15 @@ def evaluate(
     if hatecheck:
         posts = hatecheck.in_scope(posts)
     if submission:
-        check_ids([post.id for post in posts])
+        check_ids(["" if is_missing(post.id) else post.id for post in posts])
         for task in TASKS:
             refuse_overwriting(source, submission_path(submission, task, split))
     classifier = Classifier.from_pretrained(model, device=device)
     if (report or not submission) and not any(labelled(posts, task) for task in classifier.tasks):
+        if classifier.tasks == ("a",) and labelled(posts, "b"):
+            raise EdosError(
+                f"{source} has categories alone, and no test of task A. Add posts that are not sexist."
+            )
         raise EdosError(
             f"{source} has no labels for the model's task {' or '.join(map(str.upper, classifier.tasks))}. "
             "Give --label-column and --positive-label, name another --split, or ask for a --submission alone."

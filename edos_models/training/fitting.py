@@ -43,8 +43,6 @@ def check_labels(settings: MemberSettings, splits: Splits) -> None:
             f"Every training post is {LABELS['a'][splits.train[0].a or 0]}, and task A needs both classes. "
             "Check the labels, add posts of the other class, or choose another --task."
         )
-    if settings.task == "a" and not scored_rows(splits.dev, "a"):
-        raise EdosError("The dev posts have categories alone. Add task A's, or choose another --task.")
 
 
 def train_member(
@@ -75,14 +73,11 @@ def train_member(
     if lessons:
         soft = np.hstack([lessons.targets[:, columns(TASKS)[task]] for task in tasks])
         texts, targets = texts + lessons.texts, np.vstack([targets, soft])
-    expected = gold_targets(watched, tasks)
-    if "a" in tasks and not scored_rows(watched, "a"):  # early stopping would reward flagging every post
-        expected[:, columns(tasks)["a"]] = 0
     trainer = EdosTrainer(
         member,
         settings,
         encode(tokenizer, texts, targets),
-        encode(tokenizer, [post.text for post in watched], expected),
+        encode(tokenizer, [post.text for post in watched], watched_targets(watched, tasks, settings)),
     )
     trainer.fit()
 
@@ -104,6 +99,19 @@ def train_member(
             (draft / "timing.json").write_text(json.dumps(timing))
         run.remove("checkpoints")
     trainer.accelerator.wait_for_everyone()
+
+
+def watched_targets(posts: Sequence[Post], tasks: Sequence[str], settings: MemberSettings) -> np.ndarray:
+    """What early stopping goes by. On categories alone, task A would reward flagging every post."""
+    targets = gold_targets(posts, tasks)
+    if "a" in tasks and not scored_rows(posts, "a"):
+        targets[:, columns(tasks)["a"]] = 0
+        if settings.do_eval and not targets.any():
+            raise EdosError(
+                "The dev posts have categories alone, so task A cannot be scored between epochs. "
+                "Add dev posts that are not sexist, and --overwrite."
+            )
+    return targets
 
 
 @torch.no_grad()

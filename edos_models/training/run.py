@@ -51,9 +51,8 @@ def train(flags: list[str]) -> Path:
             run.admit(planned, options.overwrite, options.revote)
             trained = all(run.member(name).exists() for name in recipe.members)
             if options.revote and trained and not options.overwrite:
-                elect(
-                    run, list(recipe.members), recipe.vote, inputs.splits
-                )  # fails while the old vote stands
+                # Floors that no member reaches are refused here, while the earlier vote still stands.
+                elect(run, list(recipe.members), recipe.vote, inputs.splits)
             run.claim(planned, options.overwrite, options.revote)
         state.wait_for_everyone()
         if not all(gather_object([(run.path / "recipe.json").exists()])):

@@ -63,8 +63,11 @@ def test_the_readme_shows_a_real_prediction(capsys):
     number = r"\d+\.\d+"
     printed = capsys.readouterr().out
     # Words of like weight can swap places on another CPU.
-    words = [sorted(re.sub(number, "", text).replace(",", "").split()) for text in (printed, shown)]
-    assert words[0] == words[1]
+    lines = [
+        [sorted(line.replace(",", "").split()) if "evidence:" in line else line for line in text.splitlines()]
+        for text in (re.sub(number, "", printed), re.sub(number, "", shown))
+    ]
+    assert lines[0] == lines[1]
     assert list(map(float, re.findall(number, printed))) == pytest.approx(
         list(map(float, re.findall(number, shown))), abs=0.1
     )

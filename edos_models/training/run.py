@@ -93,6 +93,7 @@ def lock(run: RunFolder) -> Any:
 
 
 def train_members(run: RunFolder, recipe: Recipe, inputs: Inputs) -> None:
+    texts: list[str] = []  # drawn once, and only if a member is left to train
     for number, name in enumerate(recipe.members, 1):
         settings = MemberSettings.of(recipe.seeded(name), str(run.checkpoints(name)))
         done = run.member(name).exists()
@@ -102,7 +103,7 @@ def train_members(run: RunFolder, recipe: Recipe, inputs: Inputs) -> None:
             lessons = None
             if recipe.teacher:
                 teacher = RunFolder(Path(recipe.teacher))
-                texts = unsure_of(inputs.transfer, recipe.transfer.unsure)
+                texts = texts or unsure_of(inputs.transfer, recipe.transfer.unsure)
                 labels = teacher_labels(teacher, texts, settings, recipe.transfer.take_turns)
                 lessons = lessons_from(texts, labels)
             train_member(run, name, settings, inputs.splits, inputs.extra_for(settings.extra), lessons)
